@@ -1,0 +1,1 @@
+"""Races against other libraries, the asv suite and the NumPy baselines."""
