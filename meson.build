@@ -1,0 +1,65 @@
+project(
+  'riata', 'c', 'cython',
+  meson_version: '>=1.4',
+  default_options: ['buildtype=release', 'c_std=c11'],
+)
+
+py = import('python').find_installation(pure: false)
+compiler = meson.get_compiler('c')
+cython = find_program('cython')
+
+# Instruction levels, by the names that riata._core.cpu looks for. The GCC spelling serves Clang too.
+levels = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  if compiler.get_argument_syntax() == 'msvc'
+    levels += {'avx2': ['/arch:AVX2'], 'avx512': ['/arch:AVX512']}
+  else
+    avx2 = ['-mavx2', '-mfma', '-ffp-contract=fast']
+    avx512 = ['-mavx512f', '-mavx512vl', '-mavx512bw', '-mavx512dq', '-mprefer-vector-width=512']
+    levels += {'avx2': avx2, 'avx512': avx2 + avx512}
+  endif
+endif
+
+# Neither flag changes a result. They let the compiler vectorise square roots and selections.
+common_flags = compiler.get_supported_arguments('-fno-math-errno', '-fno-trapping-math')
+
+# Each package lists its kernels here and in its __init__.py, which loads them at one level.
+kernels = {
+  '_core': ['_workspace', '_design', '_sketch', '_dense', '_sparse', '_moments'],
+  'linear': ['_cholesky', '_quadratic', '_screen', '_working_set', '_descent', '_path'],
+}
+
+# One copy of Cython's memoryview code serves every kernel.
+py.extension_module(
+  '_cyutility',
+  custom_target(output: '_cyutility.c', command: [cython, '--generate-shared=@OUTPUT@']),
+  subdir: 'riata',
+  install: true,
+)
+
+foreach package, names : kernels
+  foreach name : names
+    translated = custom_target(
+      input: 'src/riata' / package / name + '.pyx',
+      output: package + name + '.c',
+      depfile: package + name + '.c.dep',
+      command: [
+        cython, '-3', '--depfile', '--shared=riata._cyutility', '-I', meson.project_source_root() / 'src',
+        '-X', 'boundscheck=False,wraparound=False,initializedcheck=False,cdivision=True,auto_pickle=False',
+        '@INPUT@', '-o', '@OUTPUT@',
+      ],
+    )
+    foreach level, flags : levels
+      py.extension_module(
+        name + '_' + level,
+        translated,
+        c_args: common_flags + flags,
+        dependencies: compiler.find_library('m', required: false),
+        subdir: 'riata' / package,
+        install: true,
+      )
+    endforeach
+  endforeach
+endforeach
+
+install_subdir('src/riata', install_dir: py.get_install_dir())

@@ -1,0 +1,39 @@
+"""Fast regularised and classical learners with a scikit-learn-compatible API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from riata.estimators.elastic_net import ElasticNet as ElasticNet
+    from riata.estimators.elastic_net import Lasso as Lasso
+    from riata.estimators.elastic_net_cv import ElasticNetCV as ElasticNetCV
+    from riata.estimators.elastic_net_cv import LassoCV as LassoCV
+    from riata.estimators.fit_path import fit_path as fit_path
+    from riata.estimators.path import Path as Path
+    from riata.selection.curve import CVCurve as CVCurve
+
+# Names load on first use, so that importing riata costs nothing and its solvers need no scikit-learn.
+_HOMES = {
+    "CVCurve": "selection.curve",
+    "ElasticNet": "estimators.elastic_net",
+    "ElasticNetCV": "estimators.elastic_net_cv",
+    "Lasso": "estimators.elastic_net",
+    "LassoCV": "estimators.elastic_net_cv",
+    "Path": "estimators.path",
+    "fit_path": "estimators.fit_path",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module 'riata' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"riata.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

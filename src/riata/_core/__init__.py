@@ -1,0 +1,5 @@
+"""What every solver stands on: the design matrix, vector primitives, threads and CPU dispatch."""
+
+from riata._core.cpu import load_kernels
+
+load_kernels(__name__, "_workspace", "_design", "_sketch", "_dense", "_sparse", "_moments")

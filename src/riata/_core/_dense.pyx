@@ -1,0 +1,192 @@
+"""A dense design matrix, C- or Fortran-ordered, in single or double precision."""
+
+cimport cython
+from libc.stdint cimport int16_t
+
+from riata._core._design cimport Columns, Design
+from riata._core._sketch cimport Sketch
+from riata._core._workspace cimport Workspace
+from riata._core.blas cimport add_products
+from riata._core.vector cimport centred_dot, centred_squares, fill, padded, real
+
+from libc.math cimport sqrt
+
+import numpy as np
+
+cdef enum:
+    SLAB = 256  # rows centred at a time for BLAS: deep enough for its full speed, small enough for cache
+
+
+cdef void transpose(
+    const real* matrix, Py_ssize_t n_rows, Py_ssize_t n_columns,
+    const Py_ssize_t* index, Py_ssize_t count, real* out, Py_ssize_t stride,
+) noexcept nogil:
+    cdef Py_ssize_t top, c, i
+    cdef const real* source
+    for top in range(0, n_rows, 16):
+        for c in range(count):
+            source = matrix + index[c]
+            for i in range(top, min(top + 16, n_rows)):
+                out[c * stride + i] = source[i * n_columns]
+
+
+cdef void correlate(
+    const real** start, Columns columns, const double* vector, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef Py_ssize_t c, j
+    for c in range(columns.count):
+        j = columns.index[c]
+        out[c] = centred_dot(start[j], columns.centre[j], vector, n)
+
+
+cdef void combine(
+    const real** start, Columns columns, const double* scale, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef const Py_ssize_t* index = columns.index
+    cdef const real* x[4]
+    cdef double m[4]
+    cdef double s[4]
+    cdef Py_ssize_t c, i, k, taken
+    for c in range(0, columns.count, 4):
+        for k in range(4):
+            # A short last group repeats its first column, at no weight.
+            taken = c + k if c + k < columns.count else c
+            x[k], m[k] = start[index[taken]], columns.centre[index[taken]]
+            s[k] = scale[taken] if c + k < columns.count else 0
+        for i in range(n):
+            out[i] += (
+                s[0] * (x[0][i] - m[0]) + s[1] * (x[1][i] - m[1])
+                + s[2] * (x[2][i] - m[2]) + s[3] * (x[3][i] - m[3])
+            )
+
+
+cdef void add_weighted(
+    const real* x, double centre, double scale, const double* weight, Py_ssize_t n, double* out
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] += scale * weight[i] * (x[i] - centre)
+
+
+cdef void load_slab(
+    const real** start, Columns columns, Py_ssize_t top, Py_ssize_t height, const double* scale, double* out
+) noexcept nogil:
+    cdef const real* x
+    cdef double centre
+    cdef Py_ssize_t c, i
+    for c in range(columns.count):
+        x, centre = start[columns.index[c]] + top, columns.centre[columns.index[c]]
+        for i in range(height):
+            out[c * padded(SLAB) + i] = scale[i] * (x[i] - centre)
+
+
+cdef class DenseDesign(Design):
+    """Reads Fortran-ordered columns in place, and copies a C-ordered column when it is first fetched."""
+
+    cdef object matrix, ones
+    cdef const char* first_entry
+    cdef Py_ssize_t item_size
+    cdef const void** start
+    cdef Py_ssize_t* missing
+    cdef cython.pymutex lock
+    cdef public Sketch sketch
+
+    def __init__(self, matrix):
+        cdef Py_ssize_t j
+        cdef bint by_column = matrix.flags.f_contiguous
+        self.matrix, self.ones = matrix, np.ones(len(matrix), dtype=matrix.dtype)
+        self.n_rows, self.n_columns = matrix.shape
+        self.item_size = matrix.itemsize
+        self.first_entry = <const char*><size_t>matrix.ctypes.data
+        self.start = <const void**>self.take((self.n_columns + 1) * sizeof(void*))
+        self.missing = self.indices(self.n_columns)
+        for j in range(self.n_columns):
+            self.start[j] = self.first_entry + j * self.n_rows * self.item_size if by_column else NULL
+        self.start[self.n_columns] = <const void*><size_t>self.ones.ctypes.data
+
+    cdef int fetch(self, Columns columns) except -1 nogil:
+        cdef Py_ssize_t c, count = 0, stride = padded(self.n_rows)
+        cdef char* copies
+        with self.lock:
+            for c in range(columns.count):
+                if self.start[columns.index[c]] == NULL:
+                    self.missing[count] = columns.index[c]
+                    count += 1
+            if count == 0:
+                return 0
+            copies = <char*>self.take(count * stride * self.item_size)
+            if self.item_size == sizeof(float):
+                transpose(
+                    <const float*>self.first_entry, self.n_rows, self.n_columns,
+                    self.missing, count, <float*>copies, stride,
+                )
+            else:
+                transpose(
+                    <const double*>self.first_entry, self.n_rows, self.n_columns,
+                    self.missing, count, <double*>copies, stride,
+                )
+            for c in range(count):
+                self.start[self.missing[c]] = copies + c * stride * self.item_size
+        return 0
+
+    cdef void correlate(self, Columns columns, const double* vector, double* out) noexcept nogil:
+        if self.item_size == sizeof(float):
+            correlate(<const float**>self.start, columns, vector, self.n_rows, out)
+        else:
+            correlate(<const double**>self.start, columns, vector, self.n_rows, out)
+
+    cdef void combine(self, Columns columns, const double* scale, double* out) noexcept nogil:
+        if self.item_size == sizeof(float):
+            combine(<const float**>self.start, columns, scale, self.n_rows, out)
+        else:
+            combine(<const double**>self.start, columns, scale, self.n_rows, out)
+
+    cdef void add_weighted(
+        self, Columns columns, double scale, const double* weight, double* out
+    ) noexcept nogil:
+        cdef Py_ssize_t j = columns.index[0]
+        if self.item_size == sizeof(float):
+            add_weighted(<const float*>self.start[j], columns.centre[j], scale, weight, self.n_rows, out)
+        else:
+            add_weighted(<const double*>self.start[j], columns.centre[j], scale, weight, self.n_rows, out)
+
+    cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil:
+        cdef Py_ssize_t c, j
+        for c in range(columns.count):
+            j = columns.index[c]
+            if self.item_size == sizeof(float):
+                out[c] = centred_squares(<const float*>self.start[j], columns.centre[j], weight, self.n_rows)
+            else:
+                out[c] = centred_squares(<const double*>self.start[j], columns.centre[j], weight, self.n_rows)
+
+    cdef Py_ssize_t scratch_size(self, Py_ssize_t count) noexcept nogil:
+        return (count + 1) * padded(SLAB)
+
+    cdef int gram(
+        self, Columns columns, Py_ssize_t first, const double* weight,
+        double* out, Py_ssize_t stride, double* scratch, Workspace caller,
+    ) except -1 nogil:
+        cdef double root[SLAB]
+        cdef Py_ssize_t top, height, i, n_new = columns.count - first, step = padded(SLAB)
+        cdef double* new = scratch + first * step
+        for i in range(first, columns.count):
+            fill(out + i * stride, 0, columns.count)
+        out += first * stride
+        for top from 0 <= top < self.n_rows by SLAB:
+            height = min(<Py_ssize_t>SLAB, self.n_rows - top)
+            for i in range(height):
+                root[i] = sqrt(weight[top + i])
+            if self.item_size == sizeof(float):
+                load_slab(<const float**>self.start, columns, top, height, root, scratch)
+            else:
+                load_slab(<const double**>self.start, columns, top, height, root, scratch)
+            add_products("T", n_new, n_new, height, 1, new, step, new, step, out + first, stride)
+            if first:
+                add_products("T", first, n_new, height, 1, scratch, step, new, step, out, stride)
+            caller.tick(height * columns.count * (1 + n_new / 8.0))
+        return 0
+
+    cdef void estimate(
+        self, Columns columns, const double* vector, double* out, double* error, double* scratch
+    ) noexcept nogil:
+        self.sketch.estimate(columns, vector, out, error, <int16_t*>scratch)

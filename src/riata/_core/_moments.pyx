@@ -1,0 +1,152 @@
+"""Weighted moments of a dense matrix, read as it lies in memory.
+
+Every sum is taken around an anchor, one of the rows, so that a large offset costs no digits and a
+constant column gives exact zeros.
+"""
+
+from libc.math cimport sqrt
+
+from riata._core._workspace cimport Workspace
+from riata._core.blas cimport add_products
+from riata._core.vector cimport add_scaled, centred_dot, centred_squares, fill, padded, real
+
+import numpy as np
+
+cdef enum:
+    SLAB = 256  # rows centred at a time for BLAS: deep enough for its full speed, small enough for cache
+
+
+def column_sums(
+    const real[:, :] matrix, const double[::1] weight, const double[::1] anchor,
+    Py_ssize_t top, Py_ssize_t bottom,
+):
+    """Σ weight·d and Σ weight·d² over a span of rows, where d is a column less its anchor."""
+    cdef Py_ssize_t i, j, k, p = matrix.shape[1]
+    result = np.zeros((2, p))
+    cdef double[:, ::1] sums = result
+    cdef double* first = &sums[0, 0]
+    cdef double* second = &sums[1, 0]
+    cdef const double* origin = &anchor[0]
+    cdef const real* row[4]
+    cdef double w[4]
+    with nogil:
+        if matrix.strides[0] == sizeof(real):
+            for j in range(p):
+                first[j] = centred_dot(&matrix[top, j], origin[j], &weight[top], bottom - top)
+                second[j] = centred_squares(&matrix[top, j], origin[j], &weight[top], bottom - top)
+        else:
+            for i in range(top, bottom, 4):
+                for k in range(4):
+                    row[k] = &matrix[min(i + k, bottom - 1), 0]
+                    w[k] = weight[i + k] if i + k < bottom else 0
+                add_four_rows(row[0], row[1], row[2], row[3], w, origin, p, first, second)
+    return result
+
+
+cdef inline void add_four_rows(
+    const real* x0, const real* x1, const real* x2, const real* x3, const double* weight,
+    const double* anchor, Py_ssize_t p, double* first, double* second,
+) noexcept nogil:
+    # Local accumulators spare the compiler more overlap checks than it is willing to make.
+    cdef double sums[2][SLAB]
+    cdef double w0 = weight[0], w1 = weight[1], w2 = weight[2], w3 = weight[3], d0, d1, d2, d3
+    cdef Py_ssize_t left, j, width
+    for left from 0 <= left < p by SLAB:
+        width = min(<Py_ssize_t>SLAB, p - left)
+        for j in range(width):
+            d0, d1 = x0[left + j] - anchor[left + j], x1[left + j] - anchor[left + j]
+            d2, d3 = x2[left + j] - anchor[left + j], x3[left + j] - anchor[left + j]
+            sums[0][j] = w0 * d0 + w1 * d1 + w2 * d2 + w3 * d3
+            sums[1][j] = w0 * d0 * d0 + w1 * d1 * d1 + w2 * d2 * d2 + w3 * d3 * d3
+        add_scaled(1, sums[0], first + left, width)
+        add_scaled(1, sums[1], second + left, width)
+
+
+cdef struct Panel:
+    # A span of the columns of [matrix, targets], and the slab that its rows are centred into.
+    Py_ssize_t left, width, stride
+    double* slab
+    double* sums
+
+
+cdef void load_panel(
+    const real[:, :] matrix, const double[:, ::1] targets, const double* anchor,
+    const Py_ssize_t* rows, const double* root, Py_ssize_t height, Panel panel,
+) noexcept nogil:
+    """Fill the slab with √weight·(row − anchor), laid out like the matrix, and add to the weighted sums."""
+    cdef Py_ssize_t i, j, p = matrix.shape[1]
+    cdef Py_ssize_t width = max(0, min(panel.width, p - panel.left))
+    cdef const real* x
+    cdef double* out
+    cdef double scale
+    anchor += panel.left
+    if matrix.strides[0] == sizeof(real):
+        for j in range(panel.width):
+            out = panel.slab + j * panel.stride
+            if j < width:
+                x = &matrix[0, panel.left + j]
+                for i in range(height):
+                    out[i] = root[i] * (x[rows[i]] - anchor[j])
+            else:
+                for i in range(height):
+                    out[i] = root[i] * (targets[rows[i], panel.left + j - p] - anchor[j])
+            panel.sums[j] += centred_dot(out, 0.0, root, height)
+        return
+    for i in range(height):
+        x, out, scale = &matrix[rows[i], 0] + panel.left, panel.slab + i * panel.stride, root[i]
+        for j in range(width):
+            out[j] = scale * (x[j] - anchor[j])
+        for j in range(width, panel.width):
+            out[j] = scale * (targets[rows[i], panel.left + j - p] - anchor[j])
+        add_scaled(scale, out, panel.sums, panel.width)
+
+
+def scatter_block(
+    const real[:, :] matrix, const double[:, ::1] targets, const double[::1] weight,
+    const Py_ssize_t[::1] rows, const double[::1] anchor, tuple first_span, tuple second_span,
+    double[:, ::1] scatter, double[::1] offset,
+):
+    """Fill a block of Σ weight·(z − mean)(z − mean)ᵀ and its mirror image, for z = [matrix, targets][rows].
+
+    A block on the diagonal also fills its span of `offset`, the mean less the anchor.
+    """
+    cdef Workspace workspace = Workspace()
+    cdef bint by_column = matrix.strides[0] == sizeof(real), diagonal = first_span == second_span
+    cdef char form = c"T" if by_column else c"N"
+    cdef Panel a = new_panel(workspace, first_span, by_column)
+    cdef Panel b = a if diagonal else new_panel(workspace, second_span, by_column)
+    cdef Py_ssize_t top, height, i, j, stride = scatter.shape[1]
+    cdef double* out = &scatter[b.left, a.left]
+    cdef double root[SLAB]
+    cdef double total_weight = 0
+    with nogil:
+        for j in range(b.width):
+            fill(out + j * stride, 0, a.width)
+        for top from 0 <= top < rows.shape[0] by SLAB:
+            height = min(<Py_ssize_t>SLAB, rows.shape[0] - top)
+            for i in range(height):
+                root[i] = sqrt(weight[rows[top + i]])
+            total_weight += centred_dot(root, 0.0, root, height)
+            load_panel(matrix, targets, &anchor[0], &rows[top], root, height, a)
+            if not diagonal:
+                load_panel(matrix, targets, &anchor[0], &rows[top], root, height, b)
+            add_products(&form, a.width, b.width, height, 1, a.slab, a.stride, b.slab, b.stride, out, stride)
+            workspace.tick(height * a.width * (1 + b.width / 8.0))
+        for j in range(b.width):
+            add_scaled(-b.sums[j] / total_weight, a.sums, out + j * stride, a.width)
+            if diagonal:
+                offset[b.left + j] = b.sums[j] / total_weight
+        for top in range(0, b.width, 32):
+            for i in range(a.width):
+                for j in range(max(top, i + 1) if diagonal else top, min(top + 32, b.width)):
+                    scatter[a.left + i, b.left + j] = out[j * stride + i]
+
+
+cdef Panel new_panel(Workspace workspace, tuple span, bint by_column) except *:
+    cdef Panel panel
+    panel.left, panel.width = span[0], span[1] - span[0]
+    panel.stride = padded(SLAB if by_column else panel.width)
+    panel.slab = workspace.doubles(padded(SLAB) * padded(panel.width))
+    panel.sums = workspace.doubles(panel.width)
+    fill(panel.sums, 0, panel.width)
+    return panel

@@ -1,0 +1,130 @@
+"""A 16-bit image of a dense matrix, which bounds a column's correlation at a quarter of the traffic.
+
+Each block of a centred column is scaled to length RADIUS and rounded, and so is the other vector.
+Rounding moves a block of m rows by at most √m/2, so the integer product is off by at most
+√m·(RADIUS + √m/4), and by Cauchy–Schwarz no partial sum of it overflows 32 bits.
+"""
+
+from libc.math cimport sqrt
+from libc.string cimport memcpy, memset
+
+from riata._core.vector cimport dot, fill, integer_dot, real, total
+
+import numpy as np
+
+cdef enum:
+    BLOCK = 1024  # rows that share a scale: fewer would be more exact, and cost more for each product
+    PANEL = 128  # columns encoded together: wide enough to stream, narrow enough to stay in cache
+    GROUP = 8  # rows transposed together
+    RADIUS = 32750  # leaves room for rounding below 2¹⁵
+
+
+cdef inline int16_t code(double value) noexcept nogil:
+    return <int16_t>(<int>(value + 32768.5) - 32768)
+
+
+cdef inline double gain_for(double squared_length) noexcept nogil:
+    return RADIUS / sqrt(squared_length) if squared_length > 0 else 0
+
+
+cdef inline double encode_vector(const double* x, Py_ssize_t n, int16_t* out) noexcept nogil:
+    """Round one block, and return the value of one step."""
+    cdef double squared_length = dot(x, x, n)
+    cdef double gain = gain_for(squared_length)
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i] = code(gain * x[i])
+    return sqrt(squared_length) / RADIUS
+
+
+cdef void encode_rows(
+    const real* x, Py_ssize_t row_stride, Py_ssize_t height, Py_ssize_t width, const double* centre,
+    int16_t* out, Py_ssize_t stride, double* unit,
+) noexcept nogil:
+    """Encode and transpose a tile whose rows are contiguous."""
+    cdef double gain[PANEL]
+    cdef int16_t by_row[GROUP][PANEL]
+    cdef int16_t by_column[PANEL][GROUP]
+    cdef const real* row
+    cdef Py_ssize_t i, j, top
+    fill(gain, 0, width)
+    for i in range(height):
+        row = x + i * row_stride
+        for j in range(width):
+            gain[j] += (row[j] - centre[j]) * (row[j] - centre[j])
+    for j in range(width):
+        unit[j] = sqrt(gain[j]) / RADIUS
+        gain[j] = gain_for(gain[j])
+    for top from 0 <= top < height by GROUP:
+        memset(by_row, 0, sizeof(by_row))
+        for i in range(min(<Py_ssize_t>GROUP, height - top)):
+            row = x + (top + i) * row_stride
+            for j in range(width):
+                by_row[i][j] = code(gain[j] * (row[j] - centre[j]))
+        for j in range(PANEL):
+            for i in range(GROUP):
+                by_column[j][i] = by_row[i][j]
+        for j in range(width):
+            memcpy(out + j * stride + top, by_column[j], GROUP * sizeof(int16_t))
+
+
+cdef class Sketch:
+    """Room for the image of a matrix less `centre`; `encode` fills it, tile by tile."""
+
+    def __init__(self, Py_ssize_t n_rows, const double[::1] centre):
+        self.n_rows, self.n_columns, self.centre = n_rows, len(centre), centre
+        self.n_blocks = (n_rows + BLOCK - 1) // BLOCK
+        self.n_tiles = self.n_blocks * ((self.n_columns + PANEL - 1) // PANEL)
+        # Whole vector registers for each column. The other vector's padding is zero, so any filling will do.
+        self.stride = (n_rows + 31) // 32 * 32
+        self.storage = np.empty(self.stride * self.n_columns + 32, dtype=np.int16)
+        self.codes = <int16_t*>((<size_t>&self.storage[0] + 63) & ~<size_t>63)
+        self.unit = np.empty((self.n_blocks, self.n_columns))
+
+    def encode(self, const real[:, :] matrix, Py_ssize_t first_tile, Py_ssize_t last_tile):
+        """Encode a span of tiles from a C- or Fortran-ordered matrix."""
+        cdef double centred[BLOCK]
+        cdef const real* column
+        cdef Py_ssize_t tile, block, top, left, height, width, i, j
+        with nogil:
+            for tile in range(first_tile, last_tile):
+                block, left = tile % self.n_blocks, tile // self.n_blocks * PANEL
+                top = block * BLOCK
+                height = min(<Py_ssize_t>BLOCK, self.n_rows - top)
+                width = min(<Py_ssize_t>PANEL, self.n_columns - left)
+                if matrix.strides[0] != sizeof(real):
+                    encode_rows(
+                        &matrix[top, left], self.n_columns, height, width, &self.centre[left],
+                        self.codes + left * self.stride + top, self.stride, &self.unit[block, left],
+                    )
+                    continue
+                for j in range(left, left + width):
+                    column = &matrix[top, j]
+                    for i in range(height):
+                        centred[i] = column[i] - self.centre[j]
+                    self.unit[block, j] = encode_vector(centred, height, self.codes + j * self.stride + top)
+
+    cdef void estimate(
+        self, Columns columns, const double* vector, double* out, double* error, int16_t* scratch
+    ) noexcept nogil:
+        cdef double vector_sum = total(vector, self.n_rows)
+        cdef double step, slack, unit
+        cdef const double* units
+        cdef Py_ssize_t block, top, height, length, c, j
+        for c in range(columns.count):
+            j = columns.index[c]
+            out[c] = (self.centre[j] - columns.centre[j]) * vector_sum
+            error[c] = 0
+        for block in range(self.n_blocks):
+            top = block * BLOCK
+            height = min(<Py_ssize_t>BLOCK, self.n_rows - top)
+            length = (height + 31) // 32 * 32
+            memset(scratch, 0, length * sizeof(int16_t))
+            step = encode_vector(vector + top, height, scratch)
+            slack = sqrt(<double>height) * (RADIUS + 9)
+            units = &self.unit[block, 0]
+            for c in range(columns.count):
+                j = columns.index[c]
+                unit = step * units[j]
+                out[c] += unit * integer_dot(self.codes + j * self.stride + top, scratch, length)
+                error[c] += unit * slack

@@ -1,0 +1,143 @@
+"""A design matrix in compressed sparse columns."""
+
+from libc.stdint cimport int32_t, int64_t
+
+from riata._core._design cimport Columns, Design
+from riata._core._workspace cimport Workspace
+from riata._core.vector cimport LANES, clear_lanes, fill, indexed_dot
+
+import numpy as np
+
+
+cdef struct Column:
+    const double* values
+    const int32_t* rows
+    Py_ssize_t count
+
+
+cdef class SparseDesign(Design):
+    """Columns without repeated rows. The caller has checked the indices and built in any centring."""
+
+    cdef const double[::1] values, ones
+    cdef const int32_t[::1] rows, all_rows
+    cdef const int64_t[::1] starts
+
+    def __init__(self, values, rows, starts, n_rows):
+        self.values, self.rows, self.starts = values, rows, starts
+        self.n_rows, self.n_columns = n_rows, len(starts) - 1
+        self.ones, self.all_rows = np.ones(n_rows), np.arange(n_rows, dtype=np.int32)
+
+    cdef inline Column column(self, Py_ssize_t j) noexcept nogil:
+        if j == self.n_columns:
+            return Column(&self.ones[0], &self.all_rows[0], self.n_rows)
+        cdef int64_t start = self.starts[j]
+        return Column(&self.values[start], &self.rows[start], self.starts[j + 1] - start)
+
+    def moments(self, const double[::1] weight):
+        """Each stored column's mean and variance, under weights that sum to one."""
+        result = np.empty((2, self.n_columns))
+        cdef double[:, ::1] out = result
+        cdef Py_ssize_t j, i, n_present, n_weighted = np.count_nonzero(weight)
+        cdef double w, mean, scatter, present, anchor
+        cdef Column x
+        with nogil:
+            for j in range(self.n_columns):
+                x = self.column(j)
+                mean = scatter = present = anchor = 0
+                n_present = 0
+                for i in range(x.count):
+                    w = weight[x.rows[i]]
+                    mean += w * x.values[i]
+                    scatter += w * x.values[i] * x.values[i]
+                if 2 * mean * mean > scatter:
+                    # The mean dominates, so measure again around a value of the column's own.
+                    for i in range(x.count):
+                        w = weight[x.rows[i]]
+                        n_present += w > 0
+                        if w > present:
+                            present, anchor = w, x.values[i]
+                    mean = scatter = present = 0
+                    for i in range(x.count):
+                        w = weight[x.rows[i]]
+                        present += w
+                        mean += w * (x.values[i] - anchor)
+                        scatter += w * (x.values[i] - anchor) * (x.values[i] - anchor)
+                    if n_present < n_weighted:
+                        mean -= (1 - present) * anchor
+                        scatter += (1 - present) * anchor * anchor
+                out[0, j] = anchor + mean
+                out[1, j] = scatter - mean * mean
+        return result
+
+    cdef Py_ssize_t n_entries(self, Py_ssize_t column) noexcept nogil:
+        return self.column(column).count
+
+    cdef void correlate(self, Columns columns, const double* vector, double* out) noexcept nogil:
+        cdef Py_ssize_t c
+        cdef Column x
+        for c in range(columns.count):
+            x = self.column(columns.index[c])
+            out[c] = indexed_dot(x.values, x.rows, x.count, vector)
+
+    cdef void combine(self, Columns columns, const double* scale, double* out) noexcept nogil:
+        cdef Py_ssize_t c, i
+        cdef double multiple
+        cdef Column x
+        for c in range(columns.count):
+            x, multiple = self.column(columns.index[c]), scale[c]
+            for i in range(x.count):
+                out[x.rows[i]] += multiple * x.values[i]
+
+    cdef void add_weighted(
+        self, Columns columns, double scale, const double* weight, double* out
+    ) noexcept nogil:
+        cdef Column x = self.column(columns.index[0])
+        cdef Py_ssize_t i
+        for i in range(x.count):
+            out[x.rows[i]] += scale * weight[x.rows[i]] * x.values[i]
+
+    cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil:
+        cdef Py_ssize_t c, i
+        cdef double result
+        cdef Column x
+        for c in range(columns.count):
+            x, result = self.column(columns.index[c]), 0
+            for i in range(x.count):
+                result += weight[x.rows[i]] * x.values[i] * x.values[i]
+            out[c] = result
+
+    cdef Py_ssize_t scratch_size(self, Py_ssize_t count) noexcept nogil:
+        return LANES * self.n_rows if count else 0
+
+    cdef int gram(
+        self, Columns columns, Py_ssize_t first, const double* weight,
+        double* out, Py_ssize_t stride, double* scratch, Workspace caller,
+    ) except -1 nogil:
+        # Lay a few new columns side by side, so that each stored entry meets them all in one vector step.
+        cdef double lanes[LANES]
+        cdef const double* row
+        cdef Py_ssize_t a, i, lane, width
+        cdef Column x
+        fill(scratch, 0, LANES * self.n_rows)
+        while first < columns.count:
+            width = min(<Py_ssize_t>LANES, columns.count - first)
+            for lane in range(width):
+                x = self.column(columns.index[first + lane])
+                for i in range(x.count):
+                    scratch[<Py_ssize_t>x.rows[i] * LANES + lane] = weight[x.rows[i]] * x.values[i]
+            for a in range(first + width):
+                x = self.column(columns.index[a])
+                clear_lanes(lanes)
+                for i in range(x.count):
+                    row = scratch + <Py_ssize_t>x.rows[i] * LANES
+                    for lane in range(LANES):
+                        lanes[lane] += x.values[i] * row[lane]
+                for lane in range(width):
+                    out[(first + lane) * stride + a] = lanes[lane]
+                caller.tick(4 * x.count)
+            for lane in range(width):
+                x = self.column(columns.index[first + lane])
+                for i in range(x.count):
+                    scratch[<Py_ssize_t>x.rows[i] * LANES + lane] = 0
+            first += width
+        return 0

@@ -1,0 +1,71 @@
+"""Scratch memory and interruption for kernels that run without the GIL."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+
+from riata._core.vector cimport copy, padded
+
+import numpy as np
+
+from riata._core.threads import checkpoint
+
+# Numbers touched between looks at Ctrl-C: some tens of milliseconds, since each look takes the GIL.
+cdef double WORK_BETWEEN_CHECKS = 5e7
+cdef size_t CACHE_LINE = 64
+
+
+cdef class Workspace:
+    """Base of the solver objects: owns their scratch arrays and counts their work."""
+
+    def __dealloc__(self):
+        cdef void* block
+        while self.newest != NULL:
+            block = self.newest
+            self.newest = (<void**>block)[0]
+            PyMem_RawFree(block)
+
+    cdef void* take(self, Py_ssize_t n_bytes) except NULL nogil:
+        """Uninitialised memory that starts on a cache line and lives as long as this object."""
+        cdef void* block = PyMem_RawMalloc(n_bytes + CACHE_LINE + sizeof(void*))
+        if block == NULL:
+            with gil:
+                raise MemoryError(f"could not allocate {n_bytes:,} bytes")
+        (<void**>block)[0] = self.newest
+        self.newest = block
+        return <void*>((<size_t>block + sizeof(void*) + CACHE_LINE - 1) & ~(CACHE_LINE - 1))
+
+    cdef double* doubles(self, Py_ssize_t count) except NULL nogil:
+        return <double*>self.take(count * sizeof(double))
+
+    cdef Py_ssize_t* indices(self, Py_ssize_t count) except NULL nogil:
+        return <Py_ssize_t*>self.take(count * sizeof(Py_ssize_t))
+
+    cdef int tick(self, double work) except -1 nogil:
+        """Count work done, and now and then raise if the user or the thread pool asks to stop."""
+        self.work += work
+        if self.work > WORK_BETWEEN_CHECKS:
+            self.work = 0
+            with gil:
+                PyErr_CheckSignals()
+                checkpoint()
+        return 0
+
+
+cdef class Square(Workspace):
+    """A square matrix that grows in place."""
+
+    cdef int reserve(self, Py_ssize_t size) except -1 nogil:
+        """Make room for `size` vectors of that length, keeping the present ones."""
+        cdef Py_ssize_t j, stride = padded(max(size + size // 2, 56))
+        cdef double[::1] grown
+        cdef double* entries
+        if size <= self.stride:
+            return 0
+        with gil:
+            # NumPy asks for huge pages, which make the first touch several times cheaper.
+            grown = np.empty(stride * stride + CACHE_LINE // sizeof(double))
+            entries = <double*>((<size_t>&grown[0] + CACHE_LINE - 1) & ~(CACHE_LINE - 1))
+            for j in range(self.size):
+                copy(self.entries + j * self.stride, entries + j * stride, self.size)
+            self.storage, self.entries, self.stride = grown, entries, stride
+        return 0

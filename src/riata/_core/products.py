@@ -1,0 +1,31 @@
+"""Multiply a matrix by coefficients, block by block, without a copy of the whole."""
+
+import numpy as np
+
+from riata._core.arrays import Floats, Indices, Matrix
+
+# Numbers in a block of rows: it should stay in the second-level cache.
+_BLOCK = 1 << 16
+
+
+def product(X: Matrix, coef: Floats, columns: Indices | None = None, rows: Indices | None = None) -> Floats:
+    """X[rows][:, columns] @ coef in float64, for increasing `columns`. NaN and infinity carry through."""
+    if columns is not None and len(columns) == X.shape[1]:
+        columns = None
+    if not isinstance(X, np.ndarray):
+        X = X if columns is None else X[:, columns]
+        return np.asarray((X if rows is None else X[rows]) @ coef)
+    with np.errstate(invalid="ignore", over="ignore"):
+        if rows is None and columns is None and X.dtype == np.float64:
+            return np.asarray(X @ coef)
+        if columns is not None and X.flags.f_contiguous:
+            X, columns = X[:, columns], None
+        count = len(X) if rows is None else len(rows)
+        result = np.empty((count, *coef.shape[1:]))
+        height = max(_BLOCK // max(X.shape[1], 1), 16 if coef.ndim == 1 else 64)
+        for top in range(0, count, height):
+            block = X[top : top + height] if rows is None else X[rows[top : top + height]]
+            np.matmul(
+                block if columns is None else block.take(columns, 1), coef, out=result[top : top + height]
+            )
+        return result

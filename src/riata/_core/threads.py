@@ -1,0 +1,130 @@
+"""Run kernels on threads, within the user's limits, and stop them on Ctrl-C.
+
+Callers cut their work into pieces by its shape alone, and BLAS runs on one thread inside each piece.
+So the number of threads never changes a result.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import pairwise
+from math import inf
+from typing import Any, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Starting threads costs about as much as reading this many numbers from memory.
+_SMALLEST_PIECE = 750_000
+# More pieces would use more cores, but each piece of a sum needs its own accumulator.
+_MOST_PIECES = 16
+
+_granted: ContextVar[int | None] = ContextVar("granted", default=None)
+_cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
+_usable_cores = cache(joblib.cpu_count)
+
+
+@cache
+def _blas_libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+class _SerialBlas:
+    """Holds BLAS at one thread while any fit runs. The setting is global, so fits share the hold."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.user_limits: list[int] = []
+
+    def acquire(self) -> None:
+        with self.lock:
+            if not self.holders:
+                self.user_limits = [library.get_num_threads() for library in _blas_libraries()]
+                for library in _blas_libraries():
+                    library.set_num_threads(1)
+            self.holders += 1
+
+    def release(self) -> None:
+        with self.lock:
+            self.holders -= 1
+            if not self.holders:
+                for library, limit in zip(_blas_libraries(), self.user_limits, strict=True):
+                    library.set_num_threads(limit)
+
+    def after_fork(self) -> None:
+        # The threads that held the lock or the limit do not exist in the child.
+        self.lock = threading.Lock()
+        _usable_cores.cache_clear()
+        if self.holders and _granted.get() is None:
+            self.holders = 1
+            self.release()
+
+
+_serial_blas = _SerialBlas()
+if os.name == "posix":
+    os.register_at_fork(after_in_child=_serial_blas.after_fork)
+
+
+def _thread_count(n_jobs: int | None) -> int:
+    if n_jobs is None:
+        configured = joblib.parallel.get_active_backend()[1]
+        return min([_thread_count(configured or -1), *_serial_blas.user_limits])
+    return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+
+
+@contextmanager
+def using_threads(n_jobs: int | None) -> Iterator[None]:
+    """Grant `thread_map` its threads for the block. A block inside another keeps the outer grant."""
+    if _granted.get() is not None:
+        yield
+        return
+    _serial_blas.acquire()
+    token = _granted.set(_thread_count(n_jobs))
+    try:
+        yield
+    finally:
+        _granted.reset(token)
+        _serial_blas.release()
+
+
+def checkpoint() -> None:
+    """Raise in a worker whose job has been abandoned. Kernels call this every few milliseconds."""
+    cancelled = _cancelled.get()
+    if cancelled is not None and cancelled.is_set():
+        raise CancelledError
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item], cost: float = inf) -> list[Result]:
+    """`function` of each item, in order: serially inside a worker, or when the whole `cost` is small."""
+    items = list(items)
+    count = min(_granted.get() or 1, len(items))
+    if count <= 1 or cost < 2 * _SMALLEST_PIECE:
+        return [function(item) for item in items]
+    cancelled = threading.Event()
+
+    def enrol() -> None:
+        _granted.set(1)
+        _cancelled.set(cancelled)
+
+    # A pool for each call leaves no thread behind for a forked child to wait on.
+    with ThreadPoolExecutor(count, "riata", enrol) as pool:
+        try:
+            return list(pool.map(function, items))
+        finally:
+            cancelled.set()
+
+
+def pieces(length: int, cost: float, most: int = _MOST_PIECES) -> list[tuple[int, int]]:
+    """Cut `range(length)` into spans worth a thread each; `cost` counts the numbers read in all."""
+    count = max(1, min(int(cost // _SMALLEST_PIECE), most, length))
+    count = 1 << (count.bit_length() - 1)  # a power of two shares out evenly on most machines
+    return list(pairwise(length * piece // count for piece in range(count + 1)))

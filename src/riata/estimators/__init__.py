@@ -1,0 +1,1 @@
+"""What users call: each checks its input, calls one solver and stores arrays."""

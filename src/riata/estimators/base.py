@@ -1,0 +1,99 @@
+"""What all estimators, and then all linear ones, have in common."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import r2_score
+
+from riata._core.arrays import Floats
+from riata._core.design import require_finite
+from riata._core.products import product
+from riata._core.stored import Stored
+from riata.estimators.features import read_features
+from riata.estimators.rows import read_offset
+
+
+class Estimator(Stored, BaseEstimator):
+    n_features_in_: int
+
+    def _store(self, **fitted: Any) -> None:
+        """Replace the last fit with this one. Call it last, so that a failed fit changes nothing."""
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        self.__dict__.update(fitted)
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def add_offset(link: Floats, offset: Any, required: bool, n_outputs: int) -> None:
+    """Add the user's offset to a link whose first axis is the rows and whose last the outputs."""
+    if required and offset is None:
+        raise ValueError("this model was fitted with an offset; pass the offset of these rows too")
+    values = read_offset(offset, len(link), n_outputs)
+    if values is not None:
+        link += values.reshape(len(link), *[1] * (link.ndim - 2), -1)
+
+
+class LinearModel(Estimator):
+    coef_: Floats
+    intercept_: Any
+    _needs_offset = False
+    # Scorers call `predict(X)` alone, so cross-validation sets this on the models that it scores.
+    _held_out_offset: Floats | None = None
+
+    def _link(self, X: Any, offset: Any = None) -> Floats:
+        """X @ coef_.T + intercept_ + offset."""
+        self._require_fitted()
+        features = read_features(self, X)
+        link = product(features.matrix, self.coef_.T)
+        if not np.isfinite(link).all():
+            require_finite(features.matrix, features.names)
+        link += self.intercept_
+        outputs = link.reshape(len(link), -1)
+        offset = self._held_out_offset if offset is None else offset
+        add_offset(outputs, offset, self._needs_offset, outputs.shape[1])
+        return link
+
+
+def regression_attributes(coef: Floats, intercept: Floats, y_dimensions: int) -> dict[str, Any]:
+    """`coef_` and `intercept_` from a row for each target, in the shapes that scikit-learn gives them."""
+    if y_dimensions == 1:
+        return {"coef_": coef[0], "intercept_": float(intercept[0])}
+    return {"coef_": coef[0] if len(coef) == 1 else coef, "intercept_": np.array(intercept)}
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
+            The rows.
+        offset : array-like of shape (n_samples,), optional
+            Added to the linear predictor. A model that was fitted with one needs one.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            The predictions.
+        """
+        return self._link(X, offset)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """The R² of the predictions, with `offset` as in `predict`."""
+        return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

@@ -1,0 +1,83 @@
+"""Describe the parameters that many models share in one place."""
+
+import inspect
+from textwrap import indent
+from typing import Any, TypeVar
+
+Documented = TypeVar("Documented")
+
+_MARK = "(shared parameters)"
+
+_SHARED = {
+    "fit_intercept": ("bool", "Whether to fit an intercept, which is never penalised."),
+    "standardize": (
+        "bool",
+        "Penalise the coefficients of z-scored columns (weighted, population deviation).\n"
+        "Coefficients are reported in the data's units either way.",
+    ),
+    "penalty_factor": (
+        "array-like of shape (n_features,)",
+        "Multiplies each column's penalty; 0 leaves the column unpenalised. It is used as given.",
+    ),
+    "bounds": (
+        "(lower, upper)",
+        "Limits on the coefficients, in the data's units. Each side is None, one number, or one for\n"
+        "each column.",
+    ),
+    "positive": ("bool", "Keep every coefficient at or above zero."),
+    "relax": (
+        "float",
+        "Blend the fit with an unpenalised refit on its non-zero columns: 0 is the penalised fit\n"
+        "and 1 the refit. The CV models take a list and choose from it.",
+    ),
+    "tol": ("float", "Stop when the duality gap is under this share of the null model's half-deviance."),
+    "max_iter": ("int", "The most rounds, of a sweep and a Newton step, at any one penalty."),
+    "warm_start": ("bool", "Start from the last fit's coefficients."),
+    "unseen": (
+        '{"error", "ignore"}',
+        "What to do with a table's category that the fit never saw: raise, or treat it as none of the\n"
+        "known ones.",
+    ),
+    "n_jobs": (
+        "int",
+        "Threads to use; None takes the cores that joblib and threadpoolctl allow. It never changes\n"
+        "the result.",
+    ),
+    "random_state": (
+        "int or RandomState",
+        "Seeds the shuffle of an integer `cv`. The solvers use no chance.",
+    ),
+    "verbose": ("bool or int", "Print a line about the finished fit."),
+    "cv": (
+        'int, "loo", splitter or list of (train, test)',
+        "The folds; None means 5. A count shuffles with a fixed seed, and keeps `groups` whole.",
+    ),
+    "scoring": (
+        "str or callable",
+        "A scikit-learn scorer. None scores the model's own loss, and is fastest.",
+    ),
+    "rule": (
+        '{"min", "1se"}',
+        "Take the least mean loss, or the simplest model within one standard error of it.",
+    ),
+    "eps": ("float", "The smallest penalty of an automatic grid, as a share of the largest."),
+    "alphas": (
+        "int or array-like",
+        "The penalties, or how many to space geometrically down from the smallest one that zeroes every\n"
+        "penalised coefficient.",
+    ),
+}
+
+
+def documented(item: Documented) -> Documented:
+    """Replace the mark in a docstring with the shared description of each parameter that it leaves out."""
+    target: Any = item
+    text = inspect.cleandoc(target.__doc__ or "")
+    own = text.partition(_MARK)[0]
+    entries = [
+        f"{name} : {_SHARED[name][0]}, default={parameter.default!r}\n{indent(_SHARED[name][1], '    ')}"
+        for name, parameter in inspect.signature(target).parameters.items()
+        if _MARK in text and f"\n{name} :" not in own
+    ]
+    target.__doc__ = text.replace(_MARK, "\n".join(entries))
+    return item

@@ -1,0 +1,55 @@
+"""Checks of constructor parameters. Each message names the parameter, its value and what is allowed."""
+
+from collections.abc import Sequence
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from riata._core.arrays import Floats
+
+
+def number(name: str, value: Any, low: float = 0, high: float = inf, *, ends: str = "[)") -> float:
+    """A real number in an interval whose `ends` are written as in mathematics."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        x = float(value)
+        if (low < x or (x == low and ends[0] == "[")) and (x < high or (x == high and ends[1] == "]")):
+            return x
+    raise ValueError(f"{name} must be a number in {ends[0]}{low:g}, {high:g}{ends[1]}; got {value!r}")
+
+
+def share(name: str, value: Any) -> float:
+    return number(name, value, 0, 1, ends="[]")
+
+
+def numbers(name: str, values: Any, low: float = 0, high: float = inf, *, ends: str = "[)") -> Floats:
+    """One number or a sequence of them, as a non-empty array."""
+    items = np.asarray(values, dtype=object)
+    if items.ndim > 1 or not items.size:
+        raise ValueError(f"{name} must be a number or a flat, non-empty list of numbers; got {values!r}")
+    return np.array([number(name, item, low, high, ends=ends) for item in items.ravel()])
+
+
+def count(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) < 2**63:
+        return int(value)
+    raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}")
+
+
+def flag(name: str, value: Any) -> bool:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False; got {value!r}")
+
+
+def choice(name: str, value: Any, options: Sequence[str]) -> str:
+    if isinstance(value, str) and value in options:
+        return value
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}")
+
+
+def jobs(value: Any) -> int | None:
+    if value is None or (isinstance(value, Integral) and value != 0):
+        return None if value is None else int(value)
+    raise ValueError(f"n_jobs must be None or a whole number other than 0; got {value!r}")

@@ -1,0 +1,128 @@
+"""Choose a descent model's penalty, `l1_ratio` and relaxation by cross-validation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from riata._core.arrays import Floats
+from riata._core.folds import Fold
+from riata.estimators import parameters
+from riata.estimators.base import LinearModel
+from riata.estimators.path import Path
+from riata.estimators.training import Training, worst_gap
+from riata.linear.path import PathFit, penalty_grid
+from riata.linear.solution import Solution
+from riata.selection.curve import RULES
+from riata.selection.validation import (
+    Selection,
+    cross_validate,
+    extend_geometric,
+    held_out_weights,
+    over_folds,
+    score_loss,
+)
+
+# Held-out predictions are scored in blocks of about this many numbers, which stay in cache.
+_SCORED_AT_ONCE = 1 << 17
+
+
+def held_out_losses(training: Training, solution: Solution, fold: Fold) -> Floats:
+    """The family's own loss on a fold's held-out rows, at each penalty."""
+    rows = training.rows
+    losses = np.zeros(len(solution.values))
+    # Picking columns out of a sparse matrix reads all of it, so that is done once.
+    height = max(_SCORED_AT_ONCE // solution.intercept.size, 1) if isinstance(rows.X, np.ndarray) else 1 << 16
+    for top in range(0, len(fold.test), height):
+        block = fold.test[top : top + height]
+        link = solution.link(rows.X, block)
+        if rows.offset is not None:
+            link += rows.offset[block, None, :]
+        weight = rows.weight[block]
+        losses += weight.sum() * training.family.held_out_loss(link, training.targets[block], weight)
+    return losses / rows.weight[fold.test].sum()
+
+
+def fold_scorer(
+    training: Training, scoring: Any, model_with: Callable[[Floats, Floats], LinearModel]
+) -> Callable[[Solution, Fold], Floats]:
+    """How to score a path on a fold. `model_with(coef, intercept)` makes the models that a scorer sees."""
+    if scoring is None:
+        return lambda solution, fold: held_out_losses(training, solution, fold)
+    loss, rows = score_loss(scoring), training.rows
+
+    def losses(solution: Solution, fold: Fold) -> Floats:
+        X, y = rows.X[fold.test], rows.y[fold.test]
+        weight = rows.unit * rows.weight[fold.test] if rows.weighted else None
+        result = np.empty(len(solution.values))
+        for index in range(len(result)):
+            model = model_with(solution.coef(index, X.shape[1]), solution.intercept[index])
+            model._held_out_offset = None if rows.offset is None else rows.offset[fold.test]
+            result[index] = loss(model, X, y, weight)
+        return result
+
+    return losses
+
+
+@dataclass(frozen=True)
+class Search:
+    """`selection` has axes for `l1_ratio` and `relax`; `solution` is their chosen path on all rows."""
+
+    selection: Selection
+    solution: Solution
+    path: Path
+    index: int
+    l1_ratio: float
+    relax: float
+    worst_gap: float
+
+
+def search_path(
+    training: Training,
+    folds: list[Fold],
+    score: Callable[[Solution, Fold], Floats],
+    *,
+    alphas: int | Floats,
+    eps: float,
+    l1_ratios: Floats,
+    relax: Any,
+    rule: Any,
+) -> Search:
+    rule = parameters.choice("rule", rule, RULES)
+    blends = parameters.numbers("relax", relax, 0, 1, ends="[]").tolist()
+    problem = training.problem(thorough=True, folds=folds)
+    first = PathFit(problem.whole, l1_ratios.max())
+    level = first.level()
+    grids = [
+        penalty_grid(level, ratio, alphas, eps) if isinstance(alphas, int) else alphas for ratio in l1_ratios
+    ]
+    gaps = []
+
+    def fold_losses(fold: Fold, values: Floats) -> Floats:
+        sample, losses = problem.sample(fold), []
+        for ratio, [grid] in zip(l1_ratios, values, strict=True):
+            solutions = PathFit(sample, ratio).solve(grid, blends)
+            gaps.append(worst_gap(solutions))
+            losses.append([score(solution, fold) for solution in solutions])
+        return np.array(losses)
+
+    def extend(values: Floats, end: int, turn: int) -> Floats | None:
+        # The lasso's grid starts at the null model, and nothing is simpler than that.
+        return None if level == 0 or (end == 0 and l1_ratios.all()) else extend_geometric(values, end, turn)
+
+    selection = cross_validate(
+        over_folds(fold_losses, folds),
+        np.array(grids)[:, None, :],
+        held_out_weights(folds, training.rows.weight),
+        extend if isinstance(alphas, int) and eps < 1 else None,
+    )
+    l1_ratio, blend = float(l1_ratios[selection.setting[0]]), blends[selection.setting[1]]
+    grid = selection.curve.values
+    [solution] = (first if l1_ratio == first.l1_ratio else PathFit(problem.whole, l1_ratio)).solve(
+        grid, [blend]
+    )
+    starts_null = bool(grid[0] * l1_ratio >= level * (1 - 1e-9))
+    path = Path(grid, solution, training.family.name, training.learnt, starts_null=starts_null)
+    gap = float(np.max([*gaps, worst_gap([solution])]))
+    return Search(selection, solution, path, selection.curve.index(rule), l1_ratio, blend, gap)

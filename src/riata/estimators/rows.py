@@ -1,0 +1,118 @@
+"""Read what goes with each row of X: the target, the weight and the offset."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.design import require_finite
+from riata.estimators.features import Features
+
+# Sums of squared targets must neither overflow nor underflow.
+_TARGET_LIMIT = 1e150
+
+
+def require_length(name: str, values: NDArray[Any], n_rows: int) -> None:
+    if values.ndim == 0 or len(values) != n_rows:
+        raise ValueError(f"{name} has shape {values.shape}, but X has {n_rows} rows; give one for each row")
+
+
+def row_numbers(name: str, values: Any, n_rows: int, *, most_dimensions: int = 1) -> Floats:
+    """Finite float64 values with a first axis as long as X."""
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values; drop those rows")
+    array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported in {name}")
+    try:
+        array = np.asarray(array, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers, and no missing values: {error}") from None
+    require_length(name, array, n_rows)
+    if array.ndim > most_dimensions or not array.size:
+        raise ValueError(
+            f"{name} has shape {array.shape}; it must have 1 to {most_dimensions} non-empty axes"
+        )
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(array))[0]
+        kind = "NaN" if np.isnan(array[tuple(place)]) else "infinity"
+        where = f"row {place[0]}" + (f", column {place[1]}" if array.ndim == 2 else "")
+        raise ValueError(f"{name} contains {kind} in {where}; drop those rows")
+    return array
+
+
+def require_target(y: Any) -> None:
+    if y is None:
+        raise ValueError("this model requires y to be passed, but the target y is None")
+
+
+def read_target(y: Any, n_rows: int) -> Floats:
+    """One numeric target, or a column for each of several."""
+    require_target(y)
+    y = row_numbers("y", y, n_rows, most_dimensions=2)
+    size = np.abs(y).max(axis=0)
+    if ((size > _TARGET_LIMIT) | ((size > 0) & (size < 1 / _TARGET_LIMIT))).any():
+        raise ValueError(f"y's size is outside {1 / _TARGET_LIMIT:g} to {_TARGET_LIMIT:g}; change its units")
+    return y
+
+
+def read_weight(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weight = row_numbers("sample_weight", sample_weight, n_rows)
+    if weight.min() < 0:
+        row = np.argmin(weight)
+        raise ValueError(f"sample_weight must not be negative; row {row} has {weight[row]:g}")
+    if not weight.any():
+        raise ValueError("sample_weight is zero for every row; give at least one non-zero weight")
+    return weight
+
+
+def read_offset(offset: Any, n_rows: int, n_outputs: int) -> Floats | None:
+    """The offset as (rows, 1) or (rows, outputs)."""
+    if offset is None:
+        return None
+    if np.isscalar(offset):
+        offset = np.full(n_rows, offset)
+    array = row_numbers("offset", offset, n_rows, most_dimensions=2).reshape(n_rows, -1)
+    if array.shape[1] not in (1, n_outputs):
+        raise ValueError(f"offset has {array.shape[1]} columns, but the model has {n_outputs} outputs")
+    return array
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The training rows of positive weight. `kept` gives their places among those given, or is None for all.
+
+    `weight` is scaled to a maximum of one, and `unit` is the weight that this stands for.
+    """
+
+    X: Matrix
+    y: NDArray[Any]
+    weight: Floats
+    offset: Floats | None
+    kept: Indices | None
+    unit: float
+    weighted: bool
+
+    @property
+    def total_weight(self) -> float:
+        return self.unit * float(self.weight.sum())
+
+
+def weighted_rows(features: Features, y: NDArray[Any], weight: Floats | None, offset: Floats | None) -> Rows:
+    """Drop the rows of weight zero, so that nothing in them can reach the fit."""
+    X = features.matrix
+    if weight is None:
+        return Rows(X, y, np.ones(len(y)), offset, None, 1.0, False)
+    unit = float(weight.max())
+    weight = weight / unit
+    if weight.all():
+        return Rows(X, y, weight, offset, None, unit, True)
+    require_finite(X[np.flatnonzero(weight == 0)], features.names)
+    kept = np.flatnonzero(weight)
+    return Rows(X[kept], y[kept], weight[kept], None if offset is None else offset[kept], kept, unit, True)

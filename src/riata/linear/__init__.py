@@ -1,0 +1,5 @@
+"""Solvers for linear models: arrays in, arrays out."""
+
+from riata._core.cpu import load_kernels
+
+load_kernels(__name__, "_quadratic", "_cholesky", "_screen", "_working_set", "_descent", "_path")

@@ -1,0 +1,16 @@
+from riata._core._workspace cimport Square
+from riata.linear._quadratic cimport GramQuadratic
+
+
+cdef class Cholesky(Square):
+    cdef Py_ssize_t* member
+    cdef Py_ssize_t* position
+    cdef double* scratch
+    cdef Py_ssize_t scratch_stride
+
+    cdef int append(
+        self, GramQuadratic model, const Py_ssize_t* slots, Py_ssize_t count, const double* ridge
+    ) except -1 nogil
+    cdef int remove(self, const Py_ssize_t* positions, Py_ssize_t count) except -1 nogil
+    cdef void truncate(self, Py_ssize_t size) noexcept nogil
+    cdef void solve(self, double* vector) noexcept nogil

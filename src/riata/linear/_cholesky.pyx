@@ -1,0 +1,119 @@
+"""A Cholesky factor that follows the support as coordinates enter and leave.
+
+It keeps L·Lᵀ = H + diag(ridge), restricted to the slots in `member`, with L stored by column.
+Golub and Van Loan, Matrix Computations, section 6.5.
+"""
+
+from libc.math cimport sqrt
+from libc.string cimport memmove
+
+from riata._core.blas cimport add_products, solve_lower
+from riata._core.vector cimport copy, dot, larger
+
+cdef enum:
+    BATCH = 64  # slots that enter or leave in one pass over the factor
+
+# A pivot is rounding noise below this share of its diagonal entry, and is held there.
+cdef double SMALLEST_PIVOT = 1e-14
+
+
+cdef inline void rotate(double* column, double* spill, Py_ssize_t n) noexcept nogil:
+    """The Givens rotation that zeroes spill[0] against column[0]."""
+    cdef double length = sqrt(column[0] * column[0] + spill[0] * spill[0])
+    cdef double cosine = column[0] / length, sine = spill[0] / length, old
+    cdef Py_ssize_t i
+    for i in range(n):
+        old = column[i]
+        column[i] = cosine * old + sine * spill[i]
+        spill[i] = cosine * spill[i] - sine * old
+
+
+cdef class Cholesky(Square):
+    def __init__(self, Py_ssize_t n_slots):
+        cdef Py_ssize_t slot
+        self.member, self.position = self.indices(n_slots), self.indices(n_slots)
+        for slot in range(n_slots):
+            self.position[slot] = -1
+
+    cdef int append(
+        self, GramQuadratic model, const Py_ssize_t* slots, Py_ssize_t count, const double* ridge
+    ) except -1 nogil:
+        """Add the slots last; `ridge` goes by slot."""
+        cdef Py_ssize_t old, width, a, b, stride
+        cdef const double* products
+        cdef double* row
+        cdef double* corner
+        self.reserve(self.size + count)
+        if self.scratch_stride < self.stride:
+            self.scratch, self.scratch_stride = self.doubles(BATCH * self.stride), self.stride
+        stride = self.stride
+        while count:
+            old, width = self.size, min(count, <Py_ssize_t>BATCH)
+            for b in range(width):
+                self.member[old + b], self.position[slots[b]] = slots[b], old + b
+                row, products = self.scratch + b * stride, model.row(slots[b])
+                for a in range(old + b + 1):
+                    row[a] = products[self.member[a]]
+                row[old + b] += ridge[slots[b]]
+            corner = self.scratch + old
+            if old:
+                solve_lower("N", old, self.entries, stride, width, self.scratch, stride)
+                row = self.scratch
+                add_products("T", width, width, old, -1, row, stride, row, stride, corner, stride)
+            for b in range(width):
+                row = corner + b * stride
+                for a in range(b):
+                    row[a] = (row[a] - dot(row, corner + a * stride, a)) / corner[a * stride + a]
+                row[b] = sqrt(larger(
+                    row[b] - dot(row, row, b), SMALLEST_PIVOT * model.curvature[slots[b]] + ridge[slots[b]]
+                ))
+            for a in range(old + width):
+                for b in range(max(0, a - old), width):
+                    self.entries[a * stride + old + b] = self.scratch[b * stride + a]
+            self.size += width
+            slots += width
+            count -= width
+            self.tick(old * old * (1 + width / 8.0))
+        return 0
+
+    cdef int remove(self, const Py_ssize_t* positions, Py_ssize_t count) except -1 nogil:
+        """Drop the members at these increasing positions; the others keep their order."""
+        cdef Py_ssize_t width, j, gone, kept, r, start, stop
+        cdef const Py_ssize_t* leaving
+        cdef double* column
+        while count:
+            width = min(count, <Py_ssize_t>BATCH)
+            count -= width
+            leaving, gone = positions + count, 0
+            for j in range(self.size):
+                column = self.entries + j * self.stride
+                if gone < width and leaving[gone] == j:
+                    copy(column + j, self.scratch + gone * self.stride + j, self.size - j)
+                    self.position[self.member[j]] = -1
+                    gone += 1
+                    continue
+                for r in range(gone):
+                    rotate(column + j, self.scratch + r * self.stride + j, self.size - j)
+                kept = j - gone
+                for r in range(max(gone, 1), width + 1):
+                    start = j if r == gone else leaving[r - 1] + 1
+                    stop = leaving[r] if r < width else self.size
+                    memmove(
+                        self.entries + kept * self.stride + start - r, column + start,
+                        (stop - start) * sizeof(double),
+                    )
+                self.member[kept] = self.member[j]
+                self.position[self.member[kept]] = kept
+            self.size -= width
+            self.tick(self.size * self.size * width / 2.0)
+        return 0
+
+    cdef void truncate(self, Py_ssize_t size) noexcept nogil:
+        while self.size > size:
+            self.size -= 1
+            self.position[self.member[self.size]] = -1
+
+    cdef void solve(self, double* vector) noexcept nogil:
+        """Overwrite a vector, in the members' order, with (L·Lᵀ)⁻¹ times it."""
+        solve_lower("N", self.size, self.entries, self.stride, 1, vector, self.stride)
+        solve_lower("T", self.size, self.entries, self.stride, 1, vector, self.stride)

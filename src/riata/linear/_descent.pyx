@@ -1,0 +1,288 @@
+"""Minimise a quadratic model plus a separable penalty over the working set.
+
+Sweeps of soft-thresholding find the support (Friedman, Hastie and Tibshirani 2010, section 2). Between
+them, a Newton step solves on the free coordinates, those where the penalty is smooth. Its equations are
+solved by conjugate gradients: in one round where the Gram form gives a Cholesky factor, in a few where
+that factor is out of date, and with only the diagonal to help on the rows.
+"""
+
+from libc.math cimport INFINITY, fabs, sqrt
+
+from riata._core.vector cimport add_scaled, copy, dot, fill, larger, smaller
+from riata.linear._penalty cimport fenchel_gap, is_free, minimiser, penalty_slope, stay_smooth
+
+# Added to the Newton equations, as a share of their diagonal. Along a flat direction the step is then
+# huge but finite, and ends where a coordinate reaches zero.
+cdef double DAMPING = 1e-12
+# The rounding error of a pull, as a share of the largest sum that can go into it.
+cdef double ROUNDING = 4e-15
+# While the support still changes, an iterative Newton step stops at this share of the gap it began with.
+cdef double ROUGH_SHARE = 0.03
+# Factoring k slots afresh costs about as much as k / this many extra rounds of conjugate gradients.
+cdef double SLOTS_PER_ROUND = 40
+# Rounds that gain nothing before the descent accepts that rounding has the last word.
+cdef int PATIENCE = 5
+
+
+cdef class Descent(Workspace):
+    """The caller fills `penalty` and calls `adopt` whenever the working set or the model changes.
+
+    `loss` follows the model's value, and `gap` is the duality gap that the last `solve` reached.
+    """
+
+    def __init__(self, WorkingSet working, double null_loss):
+        cdef Py_ssize_t n = working.capacity
+        self.working, self.coef, self.model = working, working.coef, working.gram
+        self.loss = self.null_loss = null_loss
+        self.factor = Cholesky(working.gram.capacity)
+        self.penalty = <Penalty*>self.take(n * sizeof(Penalty))
+        self.every, self.free, self.changed = self.indices(n), self.indices(n), self.indices(n)
+        self.norm, self.ridge, self.slope = self.doubles(n), self.doubles(n), self.doubles(n)
+        self.remainder, self.scaled, self.direction = self.doubles(n), self.doubles(n), self.doubles(n)
+        self.curved, self.step = self.doubles(n), self.doubles(n)
+        self.image = self.doubles(working.image_capacity)
+        self.step_image = self.doubles(working.image_capacity)
+
+    cdef int adopt(self) except -1 nogil:
+        cdef Py_ssize_t slot
+        if not self.working.on_gram and self.model is not self.working.rows:
+            with gil:
+                self.model = self.working.rows
+        for slot in range(self.model.size):
+            self.every[slot] = slot
+            self.norm[slot] = sqrt(self.model.curvature[slot])
+            self.ridge[slot] = self.penalty[slot].l2 + DAMPING * self.model.curvature[slot]
+        return 0
+
+    cdef Certificate certify(
+        self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls
+    ) noexcept nogil:
+        """Measure the gap with the residual as dual point, and again scaled to be feasible for the lasso.
+
+        An unpenalised coordinate admits only a zero pull, and the Newton step has projected the residual
+        off its column. What is left counts as pull·(|b| + the step that would explain the null loss).
+        """
+        cdef Certificate result = Certificate(0, 1, 0)
+        cdef double unpenalised = 0, radius = sqrt(2 * self.null_loss), b, pull, noise
+        cdef const Penalty* penalty
+        cdef Py_ssize_t i, slot
+        for i in range(count):
+            slot = slots[i]
+            penalty, b, pull = self.penalty + slot, self.coef[slot], pulls[i]
+            noise = self.noise * self.norm[slot]
+            if fabs(pull) > penalty.l1 + noise and b != (penalty.upper if pull > 0 else penalty.lower):
+                if penalty.l1 > 0:
+                    result.scale = smaller(result.scale, (penalty.l1 + 0.5 * noise) / fabs(pull))
+                elif penalty.l2 == 0:
+                    unpenalised += fabs(pull) * (fabs(b) + radius / self.norm[slot])
+        for i in range(count):
+            slot = slots[i]
+            penalty, b, pull = self.penalty + slot, self.coef[slot], pulls[i]
+            if (b != 0 or fabs(pull) > penalty.l1) and (penalty.l1 > 0 or penalty.l2 > 0):
+                noise = self.noise * self.norm[slot]
+                result.whole += fenchel_gap(penalty, b, pull, noise)
+                result.scaled += fenchel_gap(penalty, b, result.scale * pull, noise)
+        result.whole += unpenalised
+        result.scaled += unpenalised
+        return result
+
+    cdef double gap_of(self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls) noexcept nogil:
+        cdef Certificate part = self.certify(slots, count, pulls)
+        return smaller(part.whole, part.scaled + (1 - part.scale) ** 2 * larger(self.loss, 0))
+
+    cdef Py_ssize_t sweep(self, bint held_only) noexcept nogil:
+        """One cyclic pass of soft-thresholding; returns how many coordinates were freed or caught."""
+        cdef Py_ssize_t slot, changes = 0
+        cdef const Penalty* penalty
+        cdef double old, new, pull, curvature
+        for slot in range(self.model.size):
+            penalty, old, curvature = self.penalty + slot, self.coef[slot], self.model.curvature[slot]
+            if curvature == 0 or (held_only and is_free(penalty, old)):
+                continue
+            pull = self.model.pull(slot)
+            if old == 0 and fabs(pull) <= penalty.l1 + self.noise * self.norm[slot]:
+                continue
+            new = minimiser(penalty, pull + curvature * old, curvature)
+            if new != old:
+                self.model.move(slot, new - old)
+                self.coef[slot] = new
+                self.loss -= (new - old) * (pull - 0.5 * curvature * (new - old))
+                changes += is_free(penalty, old) != is_free(penalty, new)
+        return changes
+
+    cdef void jump(self, const double* target) noexcept nogil:
+        """Move every coefficient to its target."""
+        cdef Py_ssize_t slot, count = 0
+        self.model.refresh()
+        for slot in range(self.model.size):
+            if target[slot] != self.coef[slot]:
+                self.changed[count], self.step[count] = slot, target[slot] - self.coef[slot]
+                self.loss -= 0.5 * self.step[count] * self.model.pulls[slot]
+                self.coef[slot] = target[slot]
+                count += 1
+        if count == 0:
+            return
+        self.model.spread(self.changed, count, self.step, self.image)
+        self.model.advance(self.image, 1)
+        self.model.refresh()
+        for slot in range(count):
+            self.loss -= 0.5 * self.step[slot] * self.model.pulls[self.changed[slot]]
+
+    cdef int list_free(self) except -1 nogil:
+        """List the free slots; on the Gram form, make them the factor's members, in its order."""
+        cdef Py_ssize_t i, slot, count = 0
+        cdef bint factored = self.working.on_gram
+        if factored:
+            if self.staleness * SLOTS_PER_ROUND > self.factor.size:
+                self.factor.truncate(0)
+                self.staleness = 0
+            for i in range(self.factor.size):
+                slot = self.factor.member[i]
+                if not is_free(self.penalty + slot, self.coef[slot]):
+                    self.changed[count] = i
+                    count += 1
+            self.factor.remove(self.changed, count)
+        count = 0
+        for slot in range(self.model.size):
+            if is_free(self.penalty + slot, self.coef[slot]) and self.norm[slot] > 0:
+                if not factored or self.factor.position[slot] < 0:
+                    self.free[count] = slot
+                    count += 1
+        if factored:
+            self.factor.append(self.working.gram, self.free, count, self.ridge)
+            count = self.factor.size
+            for i in range(count):
+                self.free[i] = self.factor.member[i]
+        self.n_free = count
+        return 0
+
+    cdef double gap_left(self) noexcept nogil:
+        """The gap that the unsolved remainder of the Newton equations would leave."""
+        cdef Py_ssize_t i, slot
+        for i in range(self.n_free):
+            slot = self.free[i]
+            self.scaled[i] = self.remainder[i] + penalty_slope(self.penalty + slot, self.coef[slot])
+        return self.gap_of(self.free, self.n_free, self.scaled)
+
+    cdef bint find_step(self, double goal, bint settled) except -1 nogil:
+        """Solve (H + ridge)·step = slope on the free slots, up to `remainder`; false if none is needed."""
+        cdef Py_ssize_t i, slot, turn, count = self.n_free, image_size = self.model.image_size()
+        cdef double left, length, progress, last_progress = INFINITY
+        for i in range(count):
+            slot = self.free[i]
+            self.slope[i] = self.model.pull(slot) - penalty_slope(self.penalty + slot, self.coef[slot])
+        copy(self.slope, self.remainder, count)
+        left = self.gap_left()
+        if left <= goal * (1e-6 if self.working.on_gram else 1):
+            return False
+        if not settled and ROUGH_SHARE * left > 3 * goal:
+            goal = ROUGH_SHARE * left
+        fill(self.step, 0, count)
+        fill(self.direction, 0, count)
+        fill(self.step_image, 0, image_size)
+        for turn in range(2 * count + 2):
+            if self.working.on_gram:
+                copy(self.remainder, self.scaled, count)
+                self.factor.solve(self.scaled)
+                self.staleness += turn > 0
+            else:
+                for i in range(count):
+                    slot = self.free[i]
+                    self.scaled[i] = self.remainder[i] / (self.model.curvature[slot] + self.ridge[slot])
+            progress = dot(self.remainder, self.scaled, count)
+            for i in range(count):
+                self.direction[i] = self.scaled[i] + progress / last_progress * self.direction[i]
+            self.model.spread(self.free, count, self.direction, self.image)
+            self.model.collect(self.image, self.free, count, self.curved)
+            for i in range(count):
+                self.curved[i] += self.ridge[self.free[i]] * self.direction[i]
+            length = progress / dot(self.direction, self.curved, count)
+            if not 0 < length < INFINITY:
+                return turn > 0
+            add_scaled(length, self.direction, self.step, count)
+            add_scaled(length, self.image, self.step_image, image_size)
+            add_scaled(-length, self.curved, self.remainder, count)
+            last_progress = progress
+            self.tick(2 * self.model.cost)
+            if self.gap_left() <= goal:
+                break
+        return True
+
+    cdef bint take_step(self) noexcept nogil:
+        """Take as much of the step as pays, holding coordinates at zero or a bound; true if any was caught.
+
+        Stopping at the first obstacle always gains. Longer steps, with the overshoot cut off, often gain
+        more and catch many coordinates at once.
+        """
+        cdef Py_ssize_t i, slot, n_caught = 0, first = -1, count = self.n_free
+        cdef double b, end, gain, bend, length = 1, safe = 1
+        cdef double rise = dot(self.slope, self.step, count)
+        cdef double curve = rise - dot(self.remainder, self.step, count)
+        cdef double* overshoot = self.direction
+        for i in range(count):
+            b = self.coef[self.free[i]]
+            end = stay_smooth(self.penalty + self.free[i], b, b + self.step[i])
+            if end != b + self.step[i] and (end - b) / self.step[i] <= safe:
+                first, safe = i, (end - b) / self.step[i]
+        while length > larger(safe, 0.01):
+            n_caught, gain, bend = 0, length * (rise - 0.5 * length * curve), 0
+            for i in range(count):
+                slot = self.free[i]
+                end = self.coef[slot] + length * self.step[i]
+                overshoot[n_caught] = end - stay_smooth(self.penalty + slot, self.coef[slot], end)
+                if overshoot[n_caught] != 0:
+                    gain -= overshoot[n_caught] * ((1 - length) * self.slope[i] + length * self.remainder[i])
+                    self.changed[n_caught] = slot
+                    n_caught += 1
+            self.model.spread(self.changed, n_caught, overshoot, self.image)
+            self.model.collect(self.image, self.changed, n_caught, self.curved)
+            for i in range(n_caught):
+                bend += overshoot[i] * (self.curved[i] + self.ridge[self.changed[i]] * overshoot[i])
+            if gain - 0.5 * bend > safe * (rise - 0.5 * safe * curve) + 1e-6 * bend:
+                break
+            length, n_caught = 0.5 * length, 0
+        if n_caught:
+            add_scaled(-1 / length, self.image, self.step_image, self.model.image_size())
+        else:
+            length = safe
+
+        self.model.advance(self.step_image, length)
+        self.model.refresh()
+        for i in range(count):
+            slot = self.free[i]
+            b = self.coef[slot]
+            end = b + (1 if i == first else length) * self.step[i]
+            self.coef[slot] = stay_smooth(self.penalty + slot, b, end)
+            self.loss -= 0.5 * (self.coef[slot] - b) * (
+                self.slope[i] + penalty_slope(self.penalty + slot, b) + self.model.pulls[slot]
+            )
+        return first >= 0
+
+    cdef int solve(self, double goal, Py_ssize_t max_sweeps) except -1 nogil:
+        """Descend until the gap is under `goal`, `n_sweeps` reaches its limit, or nothing more is gained."""
+        cdef Py_ssize_t slot, changes = 1
+        cdef double size, best_gap = INFINITY, last_loss = INFINITY
+        cdef int idle = 0
+        while True:
+            size = sqrt(2 * self.null_loss)
+            for slot in range(self.model.size):
+                size += fabs(self.coef[slot]) * self.norm[slot]
+            self.noise = ROUNDING * size
+            # Each pass that goes on has caught a coordinate, so this ends.
+            while True:
+                self.list_free()
+                if not (self.find_step(0.5 * goal, changes == 0) and self.take_step()):
+                    break
+                if not self.working.on_gram:
+                    break
+            self.model.refresh()
+            self.gap = larger(0, self.gap_of(self.every, self.model.size, self.model.pulls))
+            if self.gap < best_gap or fabs(self.loss - last_loss) > ROUNDING * self.null_loss:
+                idle = 0
+            idle += 1
+            best_gap, last_loss = smaller(best_gap, self.gap), self.loss
+            if self.gap <= goal or self.n_sweeps >= max_sweeps or idle > PATIENCE:
+                return 0
+            changes = self.sweep(self.working.on_gram)
+            self.n_sweeps += 1
+            self.tick(self.model.cost)

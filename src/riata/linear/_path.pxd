@@ -1,0 +1,28 @@
+from riata._core._workspace cimport Workspace
+from riata.linear._descent cimport Descent
+from riata.linear._working_set cimport WorkingSet
+
+
+cdef enum Hold:
+    NOTHING
+    PENALISED
+    ZEROS
+
+
+cdef class PathSolver(Workspace):
+    cdef WorkingSet working
+    cdef Descent descent
+    cdef const double[::1] l1_factor, l2_factor, lower, upper
+    cdef double l1, l2, earlier_alpha, alpha, tol, gap
+    cdef Hold hold
+    cdef Py_ssize_t max_iter, n_priced, n_earlier
+    cdef readonly Py_ssize_t n_solved
+    cdef double* earlier
+    cdef double* target
+
+    cdef int price(self, Py_ssize_t first) except -1 nogil
+    cdef int set_penalty(self, double l1, double l2, Hold hold) except -1 nogil
+    cdef int jump(self) except -1 nogil
+    cdef int solve(self, double goal, double margin) except -1 nogil
+    cdef bint predict(self, double alpha) noexcept nogil
+    cdef int advance(self, double alpha, double l1_ratio, double goal, double margin) except -1 nogil

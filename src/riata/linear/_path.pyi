@@ -1,0 +1,21 @@
+from riata._core.arrays import Floats, Indices
+from riata.linear._working_set import WorkingSet
+
+class PathSolver:
+    n_solved: int
+    def __init__(
+        self,
+        working: WorkingSet,
+        null_loss: float,
+        l1_factor: Floats,
+        l2_factor: Floats,
+        lower: Floats,
+        upper: Floats,
+        tol: float,
+        max_iter: int,
+    ) -> None: ...
+    def start(self, coordinates: Indices, values: Floats) -> None: ...
+    def fit_null(self, l1_ratio: float) -> float: ...
+    def solve_path(self, alphas: Floats, l1_ratio: float) -> tuple[Floats, Floats, Indices]: ...
+    def refit(self, solution: Floats) -> float: ...
+    def coordinates(self) -> Indices: ...

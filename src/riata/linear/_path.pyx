@@ -1,0 +1,186 @@
+"""Follow the elastic net from one penalty to the next, growing the working set as the screen asks."""
+
+from libc.math cimport fabs
+
+from riata._core.vector cimport clip, copy, larger, smaller
+from riata.linear._penalty cimport Penalty, stay_smooth
+
+import numpy as np
+
+# A longer stride than this between penalties is walked in rough steps, which keeps the support small.
+cdef double LONGEST_STRIDE = 0.6
+cdef double ROUGH_TOL = 1e-3
+# Those steps end at this share of the penalty that they began from, since zero is never reached.
+cdef double DEEPEST_WALK = 1e-5
+# Columns this near the threshold are admitted early: more spare scans, fewer keep the Gram matrix small.
+cdef double WIDEST_MARGIN = 0.05
+# The null model fixes the first penalty of a grid, so it is solved to rounding.
+cdef double NULL_TOL = 1e-14
+
+
+cdef class PathSolver(Workspace):
+    """Minimises the model plus Σ l1·l1_factor·|b| + l2/2·l2_factor·b², within the bounds.
+
+    The four arrays go by column. Gaps are shares of `null_loss`.
+    """
+
+    def __init__(
+        self, WorkingSet working, double null_loss, const double[::1] l1_factor, const double[::1] l2_factor,
+        const double[::1] lower, const double[::1] upper, double tol, Py_ssize_t max_iter,
+    ):
+        self.working, self.descent = working, Descent(working, null_loss)
+        self.l1_factor, self.l2_factor, self.lower, self.upper = l1_factor, l2_factor, lower, upper
+        self.tol, self.max_iter = tol, max_iter
+        self.earlier, self.target = self.doubles(working.capacity), self.doubles(working.capacity)
+
+    cdef int price(self, Py_ssize_t first) except -1 nogil:
+        """Give the slots from `first` on their penalties."""
+        cdef Py_ssize_t slot, j, width = self.lower.shape[0]
+        cdef Penalty* penalty
+        for slot in range(first, self.working.size):
+            j, penalty = self.working.coordinate[slot], self.descent.penalty + slot
+            if j >= width:
+                j %= width
+            penalty[0] = Penalty(
+                self.l1 * self.l1_factor[j], self.l2 * self.l2_factor[j], self.lower[j], self.upper[j]
+            )
+            if self.hold != NOTHING and self.l1_factor[j] > 0:
+                if self.hold == PENALISED or self.working.coef[slot] == 0:
+                    penalty.lower = penalty.upper = self.working.coef[slot]
+        self.n_priced = self.working.size
+        return self.descent.adopt()
+
+    cdef int set_penalty(self, double l1, double l2, Hold hold) except -1 nogil:
+        if l2 != self.l2:
+            self.descent.staleness += 1
+        self.l1, self.l2, self.hold = l1, l2, hold
+        self.descent.n_sweeps = 0
+        return self.price(0)
+
+    cdef int jump(self) except -1 nogil:
+        """Move the coefficients to `target`."""
+        self.descent.jump(self.target)
+        return 0
+
+    cdef int solve(self, double goal, double margin) except -1 nogil:
+        """Solve at the present penalty, over every coordinate, and record the gap."""
+        cdef Py_ssize_t n_violating = 1
+        # Each pass that goes on has admitted a coordinate, so this ends.
+        while n_violating:
+            self.descent.solve(goal, self.max_iter)
+            if self.hold != NOTHING:
+                break
+            n_violating = self.working.grow(self.working.coef, self.l1, margin)
+            self.price(self.n_priced)
+        self.gap = self.descent.gap
+        return 0
+
+    cdef bint predict(self, double alpha) noexcept nogil:
+        """Continue the line through the last two solutions into `target`; false if that is no help."""
+        cdef Py_ssize_t slot
+        cdef double b, ahead = (self.alpha - alpha) / (self.earlier_alpha - self.alpha)
+        # On the Gram form, the first Newton step makes the same prediction exactly.
+        if self.working.on_gram or not 0 < ahead < 2:
+            return False
+        for slot in range(self.working.size):
+            b = self.target[slot] = self.working.coef[slot]
+            if b != 0 and slot < self.n_earlier:
+                self.target[slot] = stay_smooth(
+                    self.descent.penalty + slot, b, b + ahead * (b - self.earlier[slot])
+                )
+        return True
+
+    cdef int advance(self, double alpha, double l1_ratio, double goal, double margin) except -1 nogil:
+        cdef bint predicted
+        self.set_penalty(alpha * l1_ratio, alpha * (1 - l1_ratio), NOTHING)
+        predicted = self.predict(alpha)
+        copy(self.working.coef, self.earlier, self.working.size)
+        self.n_earlier, self.earlier_alpha, self.alpha = self.working.size, self.alpha, alpha
+        if predicted:
+            self.jump()
+        return self.solve(goal, margin)
+
+    def start(self, const Py_ssize_t[::1] coordinates, const double[::1] values):
+        """Admit the coordinates, and move them to the values, within their bounds."""
+        cdef Py_ssize_t i, slot
+        cdef const Penalty* penalty
+        with nogil:
+            if self.working.on_gram and not self.working.complete():
+                self.working.sync(self.working.coef)
+            self.working.admit(&coordinates[0], coordinates.shape[0])
+            self.set_penalty(0, 0, NOTHING)
+            copy(self.working.coef, self.target, self.working.size)
+            for i in range(coordinates.shape[0]):
+                slot = self.working.slot_of[coordinates[i]]
+                penalty = self.descent.penalty + slot
+                self.target[slot] = clip(values[i], penalty.lower, penalty.upper)
+            self.jump()
+            self.alpha = self.earlier_alpha = 0
+
+    def fit_null(self, double l1_ratio):
+        """Fit the unpenalised coordinates alone, and return the smallest l1 that keeps the rest there.
+
+        With no l1 part in the penalty, only the coordinates already admitted are consulted.
+        """
+        cdef Py_ssize_t slot, j, n_violating = 1
+        cdef double pull, b, level = 0
+        with nogil:
+            self.set_penalty(0, 0, PENALISED)
+            self.solve(NULL_TOL * self.descent.null_loss, 0)
+            while n_violating:
+                n_violating = self.working.grow(self.working.coef, level, 0)
+                self.price(self.n_priced)
+                self.descent.model.refresh()
+                for slot in range(self.working.size):
+                    j = self.working.coordinate[slot] % self.lower.shape[0]
+                    pull, b = self.descent.model.pulls[slot], self.working.coef[slot]
+                    if self.l1_factor[j] > 0 and b != (self.upper[j] if pull > 0 else self.lower[j]):
+                        if fabs(pull) > self.descent.noise * self.descent.norm[slot]:
+                            level = larger(level, fabs(pull) / self.l1_factor[j])
+                if level == 0:
+                    break
+            self.alpha = self.earlier_alpha = level / l1_ratio if l1_ratio > 0 else 0
+        return level
+
+    def solve_path(self, const double[::1] alphas, double l1_ratio):
+        """Solve at each of the decreasing penalties; returns the solutions by slot, gaps and sweeps."""
+        cdef Py_ssize_t k, count = alphas.shape[0]
+        cdef double deepest, margin, null_loss = self.descent.null_loss
+        cdef Py_ssize_t[::1] sweeps = np.empty(count, np.intp)
+        cdef double[::1] gaps = np.empty(count)
+        cdef Workspace archive = Workspace()
+        cdef Py_ssize_t* sizes = archive.indices(count)
+        cdef double** kept = <double**>archive.take(count * sizeof(double*))
+        with nogil:
+            for k in range(count):
+                deepest = larger(alphas[k], DEEPEST_WALK * self.alpha)
+                while alphas[k] * l1_ratio > 0 and LONGEST_STRIDE * self.alpha > deepest:
+                    self.advance(LONGEST_STRIDE * self.alpha, l1_ratio, ROUGH_TOL * null_loss, WIDEST_MARGIN)
+                margin = 1 - alphas[k + 1] / alphas[k] if k + 1 < count and alphas[k] > 0 else 0
+                self.advance(alphas[k], l1_ratio, self.tol * null_loss, smaller(margin, WIDEST_MARGIN))
+                sizes[k], kept[k] = self.working.size, archive.doubles(self.working.size)
+                copy(self.working.coef, kept[k], sizes[k])
+                gaps[k] = self.gap / null_loss if self.gap != 0 else 0
+                sweeps[k], self.n_solved = self.descent.n_sweeps, k + 1
+        cdef double[:, ::1] solutions = np.zeros((count, self.working.size))
+        for k in range(count):
+            copy(kept[k], &solutions[k, 0], sizes[k])
+        return np.asarray(solutions), np.asarray(gaps), np.asarray(sweeps)
+
+    def refit(self, double[::1] solution):
+        """Overwrite a solution with the unpenalised minimum on its support; returns the gap."""
+        with nogil:
+            copy(&solution[0], self.target, self.working.size)
+            self.jump()
+            self.set_penalty(0, 0, ZEROS)
+            self.solve(self.tol * self.descent.null_loss, 0)
+            copy(self.working.coef, &solution[0], self.working.size)
+        return self.gap / self.descent.null_loss if self.gap != 0 else 0
+
+    def coordinates(self):
+        """The coordinate that each slot holds."""
+        cdef Py_ssize_t slot
+        cdef Py_ssize_t[::1] result = np.empty(self.working.size, np.intp)
+        for slot in range(self.working.size):
+            result[slot] = self.working.coordinate[slot]
+        return np.asarray(result)

@@ -1,0 +1,47 @@
+from riata._core._design cimport Columns, Design
+from riata._core._workspace cimport Square, Workspace
+
+
+cdef class Quadratic(Workspace):
+    cdef Py_ssize_t size, capacity, image_capacity
+    cdef double cost
+    cdef double* pulls
+    cdef double* curvature
+
+    cdef Py_ssize_t image_size(self) noexcept nogil
+    cdef double pull(self, Py_ssize_t slot) noexcept nogil
+    cdef void refresh(self) noexcept nogil
+    cdef void move(self, Py_ssize_t slot, double step) noexcept nogil
+    cdef void spread(
+        self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* image
+    ) noexcept nogil
+    cdef void collect(
+        self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out
+    ) noexcept nogil
+    cdef void advance(self, const double* image, double length) noexcept nogil
+
+
+cdef class RowQuadratic(Quadratic):
+    cdef Design design
+    cdef const double[::1] centre
+    cdef Py_ssize_t n_rows, n_outputs, scratch_capacity
+    cdef double* weight
+    cdef double* residual
+    cdef double* scratch
+    cdef Py_ssize_t* column
+    cdef Py_ssize_t* output
+    cdef Py_ssize_t* chosen
+    cdef bint fresh
+
+    cdef Columns columns(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil
+    cdef int append(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil
+    cdef void measure(self, Py_ssize_t first) noexcept nogil
+    cdef int reserve_scratch(self, Py_ssize_t size) except -1 nogil
+    cdef int products(self, Py_ssize_t first, double* out, Py_ssize_t stride) except -1 nogil
+
+
+cdef class GramQuadratic(Quadratic):
+    cdef Square matrix
+
+    cdef const double* row(self, Py_ssize_t slot) noexcept nogil
+    cdef int follow(self, RowQuadratic rows, Py_ssize_t first) except -1 nogil

@@ -1,0 +1,202 @@
+"""The quadratic models that the descent minimises: one on the rows, one on their Gram matrix.
+
+A model has a Hessian H over its slots, and keeps the pull (minus the gradient) at the present point.
+A step d changes the model's state by its image: W·X·d on the rows, or H·d on the Gram matrix.
+"""
+
+from riata._core.vector cimport add_four, add_scaled, copy, fill
+
+
+cdef class Quadratic(Workspace):
+    """`cost` is the work of one operation on every slot, and `curvature` the diagonal of H."""
+
+    def __init__(self, Py_ssize_t capacity, Py_ssize_t image_capacity):
+        self.capacity, self.image_capacity = capacity, image_capacity
+        self.pulls, self.curvature = self.doubles(capacity), self.doubles(capacity)
+
+    cdef Py_ssize_t image_size(self) noexcept nogil:
+        return self.image_capacity
+
+    cdef double pull(self, Py_ssize_t slot) noexcept nogil:
+        return self.pulls[slot]
+
+    cdef void refresh(self) noexcept nogil:
+        """Bring the whole of `pulls` up to date."""
+
+    cdef void move(self, Py_ssize_t slot, double step) noexcept nogil:
+        """Step along one slot."""
+
+    cdef void spread(
+        self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* image
+    ) noexcept nogil:
+        """Write the image of a step along several slots."""
+
+    cdef void collect(
+        self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        """Write (H·d)[slots], given the image of d."""
+
+    cdef void advance(self, const double* image, double length) noexcept nogil:
+        """Take `length` times the step that has this image."""
+
+
+cdef class RowQuadratic(Quadratic):
+    """½ Σ weight·(target − X·b)², kept as the weighted residual.
+
+    Coordinate k·(p + 1) + j is column j's coefficient for output k; column p is the intercept's.
+    """
+
+    def __init__(
+        self, Design design, const double[::1] centre, const double[::1] weight, const double[::1] residual
+    ):
+        self.design, self.centre, self.n_rows = design, centre, design.n_rows
+        self.n_outputs = len(residual) // self.n_rows
+        super().__init__(self.n_outputs * (design.n_columns + 1), len(residual))
+        self.weight, self.residual = self.doubles(len(residual)), self.doubles(len(residual))
+        self.column, self.output = self.indices(self.capacity), self.indices(self.capacity)
+        self.chosen = self.indices(self.capacity)
+        copy(&weight[0], self.weight, len(residual))
+        copy(&residual[0], self.residual, len(residual))
+
+    cdef Columns columns(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+        return Columns(self.column + first, count, &self.centre[0])
+
+    cdef int append(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil:
+        """Give each coordinate the next slot."""
+        cdef Py_ssize_t c, first = self.size, width = self.design.n_columns + 1
+        for c in range(count):
+            self.output[first + c], self.column[first + c] = coordinates[c] // width, coordinates[c] % width
+            self.chosen[c] = first + c
+            self.cost += self.design.n_entries(self.column[first + c])
+        self.size += count
+        self.design.fetch(self.columns(first, count))
+        self.collect(self.residual, self.chosen, count, self.pulls + first)
+        self.measure(first)
+        return 0
+
+    cdef void measure(self, Py_ssize_t first) noexcept nogil:
+        """Compute the curvature from slot `first` on."""
+        self.design.squares(self.columns(first, self.size - first), self.weight, self.curvature + first)
+
+    cdef int reserve_scratch(self, Py_ssize_t size) except -1 nogil:
+        if size > self.scratch_capacity:
+            self.scratch_capacity = max(size, 2 * self.scratch_capacity)
+            self.scratch = self.doubles(self.scratch_capacity)
+        return 0
+
+    cdef int products(self, Py_ssize_t first, double* out, Py_ssize_t stride) except -1 nogil:
+        """Write H's lower triangle from row `first` on."""
+        self.reserve_scratch(self.design.scratch_size(self.size))
+        self.design.gram(self.columns(0, self.size), first, self.weight, out, stride, self.scratch, self)
+        return 0
+
+    cdef double pull(self, Py_ssize_t slot) noexcept nogil:
+        if not self.fresh:
+            self.design.correlate(
+                self.columns(slot, 1), self.residual + self.output[slot] * self.n_rows, self.pulls + slot
+            )
+        return self.pulls[slot]
+
+    cdef void refresh(self) noexcept nogil:
+        cdef Py_ssize_t slot
+        for slot in range(self.size):
+            self.pull(slot)
+        self.fresh = True
+
+    cdef void move(self, Py_ssize_t slot, double step) noexcept nogil:
+        self.design.add_weighted(self.columns(slot, 1), -step, self.weight, self.residual)
+        self.fresh = False
+
+    cdef void spread(
+        self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* image
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef const double* weight = self.weight
+        for i in range(count):
+            self.chosen[i] = self.column[slots[i]]
+        fill(image, 0, self.n_rows)
+        self.design.combine(Columns(self.chosen, count, &self.centre[0]), step, image)
+        for i in range(self.n_rows):
+            image[i] *= weight[i]
+
+    cdef void collect(
+        self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            self.design.correlate(
+                self.columns(slots[i], 1), image + self.output[slots[i]] * self.n_rows, out + i
+            )
+
+    cdef void advance(self, const double* image, double length) noexcept nogil:
+        add_scaled(-length, image, self.residual, self.image_capacity)
+        self.fresh = False
+
+
+cdef class GramQuadratic(Quadratic):
+    """The same model with H held in full, so that no step touches the rows."""
+
+    def __init__(self, Py_ssize_t capacity):
+        super().__init__(capacity, capacity)
+        self.matrix = Square()
+
+    @staticmethod
+    def given(const double[:, ::1] gram, const double[::1] pulls):
+        """The model whose Hessian is the leading block of `gram`, which it reads in place."""
+        cdef GramQuadratic model = GramQuadratic(len(pulls))
+        cdef Py_ssize_t slot
+        model.size = model.matrix.size = len(pulls)
+        model.cost = model.size * model.size
+        model.matrix.storage, model.matrix.stride = gram, gram.shape[1]
+        model.matrix.entries = <double*>&gram[0, 0]
+        for slot in range(model.size):
+            model.pulls[slot], model.curvature[slot] = pulls[slot], gram[slot, slot]
+        return model
+
+    cdef const double* row(self, Py_ssize_t slot) noexcept nogil:
+        return self.matrix.entries + slot * self.matrix.stride
+
+    cdef int follow(self, RowQuadratic rows, Py_ssize_t first) except -1 nogil:
+        """Take over the slots of `rows` from `first` on."""
+        cdef Py_ssize_t a, b, stride, size = rows.size
+        cdef double* entries
+        self.matrix.reserve(size)
+        entries, stride = self.matrix.entries, self.matrix.stride
+        rows.products(first, entries, stride)
+        for a in range(size):
+            for b in range(max(first, a + 1), size):
+                entries[a * stride + b] = entries[b * stride + a]
+        for a in range(first, size):
+            self.pulls[a], self.curvature[a] = rows.pulls[a], entries[a * stride + a]
+        self.size = self.matrix.size = size
+        self.cost = size * size
+        return 0
+
+    cdef Py_ssize_t image_size(self) noexcept nogil:
+        return self.size
+
+    cdef void move(self, Py_ssize_t slot, double step) noexcept nogil:
+        add_scaled(-step, self.row(slot), self.pulls, self.size)
+
+    cdef void spread(
+        self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* image
+    ) noexcept nogil:
+        cdef Py_ssize_t i, whole = count - count % 4
+        fill(image, 0, self.size)
+        for i in range(0, whole, 4):
+            add_four(
+                step + i, self.row(slots[i]), self.row(slots[i + 1]), self.row(slots[i + 2]),
+                self.row(slots[i + 3]), image, self.size,
+            )
+        for i in range(whole, count):
+            add_scaled(step[i], self.row(slots[i]), image, self.size)
+
+    cdef void collect(
+        self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out
+    ) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            out[i] = image[slots[i]]
+
+    cdef void advance(self, const double* image, double length) noexcept nogil:
+        add_scaled(-length, image, self.pulls, self.size)

@@ -1,0 +1,141 @@
+"""Find the columns outside the working set that may break the optimality conditions.
+
+A zero coefficient is optimal while its pull x·u stays under level·factor, where u is the weighted
+residual. Write u = a·u_previous + e. Then |x·u| ≤ a·|x·u_previous| + ‖x‖·‖e‖, so a column that was far from
+the level needs no new look until the residual has travelled far enough. `reach` holds this bound over
+the factor, and no column is ever passed on anything less than a proven bound.
+"""
+
+from libc.math cimport INFINITY, fabs, sqrt
+
+from riata._core._design cimport Columns
+from riata._core.vector cimport centred_squares, copy, dot, fill, larger
+
+
+cdef double kth_largest(double* values, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
+    """Hoare's selection, counting k from zero. It reorders the values."""
+    cdef Py_ssize_t low = 0, high = count - 1, i, j
+    cdef double pivot
+    while low < high:
+        pivot, i, j = values[k], low, high
+        while i <= j:
+            while values[i] > pivot:
+                i += 1
+            while values[j] < pivot:
+                j -= 1
+            if i <= j:
+                values[i], values[j] = values[j], values[i]
+                i += 1
+                j -= 1
+        if j < k:
+            low = i
+        if k < i:
+            high = j
+    return values[k]
+
+
+cdef class Screen(Workspace):
+    """`length` is each column's norm under `weight`; the other arrays also go by column."""
+
+    def __init__(
+        self, RowQuadratic rows, const double[::1] weight, const double[::1] length,
+        const double[::1] factor, const double[::1] lower, const double[::1] upper,
+    ):
+        cdef Py_ssize_t i, j, n = rows.n_rows
+        cdef bint watched
+        self.rows, self.factor, self.lower, self.upper = rows, factor, lower, upper
+        self.width = rows.design.n_columns + 1
+        self.inverse_weight, self.change = self.doubles(n), self.doubles(n)
+        self.previous = self.doubles(rows.image_capacity)
+        self.reach, self.span = self.doubles(rows.capacity), self.doubles(rows.capacity)
+        self.estimate, self.error = self.doubles(rows.capacity), self.doubles(self.width)
+        self.suspects, self.found = self.indices(self.width + 1), self.indices(rows.capacity + 1)
+        self.scratch = self.doubles(rows.design.scratch_size(0))
+        with nogil:
+            fill(self.previous, 0, rows.image_capacity)
+            fill(self.reach, 0, rows.capacity)
+            for i in range(n):
+                self.inverse_weight[i] = 1 / weight[i] if weight[i] > 0 else 0
+            for j in range(self.width):
+                watched = factor[j] > 0 and length[j] > 0 and lower[j] < upper[j]
+                self.span[j] = length[j] / factor[j] if watched else 0
+                self.n_outside += watched * rows.n_outputs
+                self.one_sided |= watched and (lower[j] == 0 or upper[j] == 0)
+            for i in range(1, rows.n_outputs):
+                copy(self.span, self.span + i * self.width, self.width)
+
+    cdef void forget(self, Py_ssize_t coordinate) noexcept nogil:
+        """Stop watching a coordinate, which has joined the working set."""
+        self.n_outside -= self.span[coordinate] > 0
+        self.reach[coordinate] = self.span[coordinate] = 0
+
+    cdef int scan(self, double level, double margin, Py_ssize_t limit) except -1 nogil:
+        """List in `found` the strongest `limit` coordinates that may pull within `margin` of the level.
+
+        `n_violating` counts all those that may pull beyond the level itself.
+        """
+        cdef Py_ssize_t i
+        self.n_found = self.n_violating = 0
+        for i in range(self.rows.n_outputs):
+            self.scan_output(i, level * (1 - margin))
+            self.tick(self.width * sqrt(<double>self.rows.n_rows) + self.rows.n_rows)
+        for i in range(self.n_found):
+            self.n_violating += self.reach[self.found[i]] > level
+        if self.n_found > limit:
+            self.keep_strongest(limit)
+        return 0
+
+    cdef void scan_output(self, Py_ssize_t output, double threshold) noexcept nogil:
+        cdef Py_ssize_t i, j, count = 0, n_found = self.n_found, n = self.rows.n_rows, width = self.width
+        cdef const double* residual = self.rows.residual + output * n
+        cdef double* previous = self.previous + output * n
+        cdef double* reach = self.reach + output * width
+        cdef const double* span = self.span + output * width
+        cdef Py_ssize_t* suspects = self.suspects
+        cdef double pull, travel, kept = 0
+
+        for i in range(n):
+            self.change[i] = self.inverse_weight[i] * previous[i]
+        travel = dot(self.change, previous, n)
+        if travel > 0:
+            kept = larger(0, dot(self.change, residual, n) / travel)
+        for i in range(n):
+            self.change[i] = residual[i] - kept * previous[i]
+        travel = sqrt(centred_squares(self.change, 0, self.inverse_weight, n))
+        copy(residual, previous, n)
+
+        for j in range(width):
+            reach[j] = kept * reach[j] + travel * span[j]
+        for j in range(width):
+            suspects[count] = j
+            count += reach[j] > threshold
+        self.rows.design.estimate(
+            Columns(suspects, count, &self.rows.centre[0]), residual, self.estimate, self.error, self.scratch
+        )
+        for i in range(count):
+            j, pull = suspects[i], fabs(self.estimate[i])
+            if self.one_sided:
+                pull = larger(
+                    self.estimate[i] if self.upper[j] > 0 else -INFINITY,
+                    -self.estimate[i] if self.lower[j] < 0 else -INFINITY,
+                )
+            reach[j] = (pull + self.error[i]) / self.factor[j]
+            self.found[n_found] = output * width + j
+            n_found += reach[j] > threshold
+        self.n_found = n_found
+
+    cdef void keep_strongest(self, Py_ssize_t limit) noexcept nogil:
+        cdef Py_ssize_t i, count = 0, ties = limit
+        cdef double cut, reach
+        for i in range(self.n_found):
+            self.estimate[i] = self.reach[self.found[i]]
+        cut = kth_largest(self.estimate, self.n_found, limit - 1)
+        for i in range(limit):
+            ties -= self.estimate[i] > cut
+        for i in range(self.n_found):
+            reach = self.reach[self.found[i]]
+            if reach > cut or (reach == cut and ties > 0):
+                ties -= reach == cut
+                self.found[count] = self.found[i]
+                count += 1
+        self.n_found = count

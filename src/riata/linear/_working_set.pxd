@@ -1,0 +1,23 @@
+from riata._core._workspace cimport Workspace
+from riata.linear._quadratic cimport GramQuadratic, Quadratic, RowQuadratic
+from riata.linear._screen cimport Screen
+
+
+cdef class WorkingSet(Workspace):
+    cdef RowQuadratic rows
+    cdef GramQuadratic gram
+    cdef Screen screen
+    cdef bint on_gram
+    cdef Py_ssize_t size, capacity, image_capacity, gram_limit
+    cdef Py_ssize_t* coordinate
+    cdef Py_ssize_t* slot_of
+    cdef Py_ssize_t* moved
+    cdef double* coef
+    cdef double* synced
+    cdef double* step
+    cdef double* image
+
+    cdef bint complete(self) noexcept nogil
+    cdef int admit(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil
+    cdef void sync(self, const double* coef) noexcept nogil
+    cdef Py_ssize_t grow(self, const double* coef, double level, double margin) except -1 nogil

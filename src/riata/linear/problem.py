@@ -1,0 +1,227 @@
+"""A penalised regression problem, and the quadratic form that suits its shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.design import DesignMatrix, require_usable
+from riata._core.folds import Fold, is_partition
+from riata._core.moments import Moments, group_moments, row_moments
+from riata.linear._path import PathSolver
+from riata.linear._quadratic import GramQuadratic, RowQuadratic
+from riata.linear._screen import Screen
+from riata.linear._working_set import WorkingSet
+
+#: The most columns in a Gram matrix (128 MiB). Past it, the descent works on the rows.
+GRAM_LIMIT = 4096
+# Up to this many columns, screening costs more than it saves.
+_FEW_COLUMNS = 64
+# One fit uses few columns, so it forms the whole Gram matrix only while that costs a few passes over X.
+_CHEAP_GRAM = 300
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`penalty_factor`, `lower` and `upper` have an entry for each column."""
+
+    fit_intercept: bool
+    standardize: bool
+    penalty_factor: Floats
+    lower: Floats
+    upper: Floats
+    tol: float
+    max_iter: int
+
+
+@dataclass(frozen=True)
+class Start:
+    """A solver at the null model. It works on columns less `centre`, and adds to the intercept `base`."""
+
+    solver: PathSolver
+    centre: Floats
+    base: Floats
+
+
+class Sample:
+    """The rows that one fit trains on, with all that is learnt from them before any penalty is tried."""
+
+    n_fits: int
+
+    def __init__(self, settings: Settings, variance: Floats, centre: Floats) -> None:
+        self.settings, self.centre, self.deviation = settings, centre, np.sqrt(variance)
+        self.lower, self.upper = settings.lower, settings.upper
+        constant = variance == 0
+        if settings.fit_intercept and constant.any():
+            nearest_zero = np.clip(0, self.lower, self.upper)
+            self.lower = np.where(constant, nearest_zero, self.lower)
+            self.upper = np.where(constant, nearest_zero, self.upper)
+        self.l1_factor = self.l2_factor = settings.penalty_factor
+        if settings.standardize:
+            # Penalising z-scores is penalising each coefficient by its column's deviation.
+            scale = np.where(constant, 1, self.deviation)
+            self.l1_factor, self.l2_factor = self.l1_factor * scale, self.l2_factor * scale * scale
+
+    def start(self, fit: int, screened: bool) -> Start:
+        """A solver for one of the separate fits; unless `screened`, it holds every column at once."""
+        raise NotImplementedError
+
+    def solver(self, fit: int) -> PathSolver:
+        working, null_loss = self.working_set(fit)
+        return PathSolver(working, null_loss, *self.penalties(), self.settings.tol, self.settings.max_iter)
+
+    def penalties(self) -> tuple[Floats, Floats, Floats, Floats]:
+        return self.l1_factor, self.l2_factor, self.lower, self.upper
+
+    def working_set(self, fit: int) -> tuple[WorkingSet, float]:
+        """The quadratic model of one fit at zero coefficients, and its loss there."""
+        raise NotImplementedError
+
+
+class GramSample(Sample):
+    """Least squares from second moments alone."""
+
+    def __init__(self, settings: Settings, moments: Moments) -> None:
+        p = len(settings.lower)
+        self.products = moments.scatter[0]
+        self.products /= moments.weight[0]
+        variance = self.products.diagonal()[:p].copy()
+        mean = moments.anchor[0] + moments.offset[0]
+        if not settings.fit_intercept:
+            self.products += np.outer(mean, mean)
+            mean = np.zeros_like(mean)
+        super().__init__(settings, variance, mean[:p])
+        self.target_mean = mean[p:]
+        self.n_fits = len(self.target_mean)
+
+    def working_set(self, fit: int) -> tuple[WorkingSet, float]:
+        p = len(self.centre)
+        model = GramQuadratic.given(self.products, self.products[p + fit, :p])
+        return WorkingSet(model), self.products[p + fit, p + fit] / 2
+
+    def start(self, fit: int, screened: bool) -> Start:
+        solver = self.solver(fit)
+        forced = np.flatnonzero((self.lower > 0) | (self.upper < 0))
+        solver.start(forced, np.zeros(len(forced)))
+        return Start(solver, self.centre, self.target_mean[fit : fit + 1])
+
+
+class RowSample(Sample):
+    """Least squares on the rows. Rows outside the sample have no weight; a last column is the intercept's."""
+
+    def __init__(self, problem: "Problem", weight: Floats) -> None:
+        self.problem, self.weight = problem, weight / weight.sum()
+        centre, mean, variance = problem.design.moments(self.weight)
+        super().__init__(problem.settings, variance, np.append(centre, 0))
+        reach = np.inf if self.settings.fit_intercept else 0
+        self.lower, self.upper = np.append(self.lower, -reach), np.append(self.upper, reach)
+        self.l1_factor, self.l2_factor = np.append(self.l1_factor, 0), np.append(self.l2_factor, 0)
+        self.length = np.append(np.sqrt(variance + mean * mean), 1)
+        self.n_fits = problem.targets.shape[1]
+
+    def null_residual(self, fit: int) -> tuple[Floats, float]:
+        """The target less its mean, and that mean, which is exact for a constant target."""
+        target = self.problem.targets[:, fit]
+        if not self.settings.fit_intercept:
+            return target, 0.0
+        anchor = target[np.argmax(self.weight)]
+        shifted = target - anchor
+        shift = self.weight @ shifted
+        return shifted - shift, anchor + shift
+
+    def around(self, rows: RowQuadratic) -> WorkingSet:
+        screen = Screen(rows, self.weight, self.length, self.l1_factor, self.lower, self.upper)
+        return WorkingSet(rows, screen, GRAM_LIMIT)
+
+    def first_columns(self, screened: bool) -> Indices:
+        """The columns that no screen would bring in, or else all that can move."""
+        forced = (self.lower > 0) | (self.upper < 0)
+        movable = (self.lower < self.upper) & (self.length > 0)
+        if screened and len(self.lower) > _FEW_COLUMNS:
+            self.problem.design.prepare_screening(self.problem.whole.centre[:-1])
+            movable &= self.l1_factor == 0
+        return np.flatnonzero(forced | movable)
+
+    def working_set(self, fit: int) -> tuple[WorkingSet, float]:
+        residual, _ = self.null_residual(fit)
+        weighted = self.weight * residual
+        rows = RowQuadratic(self.problem.design.kernel, self.centre, self.weight, weighted)
+        return self.around(rows), weighted @ residual / 2
+
+    def start(self, fit: int, screened: bool) -> Start:
+        solver = self.solver(fit)
+        first = self.first_columns(screened)
+        solver.start(first, np.zeros(len(first)))
+        return Start(solver, self.centre, np.array([self.null_residual(fit)[1]]))
+
+
+class Problem:
+    """Least squares of each column of `targets` on X, with positive weights.
+
+    `thorough` says that most columns will be needed, as on a whole path. Naming the `folds` in advance
+    lets them share one pass over X.
+    """
+
+    def __init__(
+        self,
+        X: Matrix,
+        targets: Floats,
+        weight: Floats,
+        settings: Settings,
+        *,
+        thorough: bool,
+        folds: Sequence[Fold] = (),
+        names: Sequence[str] | None = None,
+    ) -> None:
+        self.X, self.targets, self.weight, self.settings, self.names = X, targets, weight, settings, names
+        self.folds = list(folds)
+        n, p = X.shape
+        widest = max(_FEW_COLUMNS, 1.5 * n if thorough else min(n, _CHEAP_GRAM))
+        self.on_moments = isinstance(X, np.ndarray) and p <= widest and p + targets.shape[1] <= GRAM_LIMIT
+
+    @cached_property
+    def design(self) -> DesignMatrix:
+        return DesignMatrix(self.X, centred=self.settings.fit_intercept, names=self.names)
+
+    @cached_property
+    def _fold_moments(self) -> Moments | None:
+        n, p = self.X.shape
+        size = len(self.folds) * (p + self.targets.shape[1]) ** 2
+        # Merging all other folds for each fold must cost less than reading the rows again.
+        if (
+            not 0 < len(self.folds) <= n / 8
+            or size > max(GRAM_LIMIT**2, n * p)
+            or not is_partition(self.folds)
+        ):
+            return None
+        assert isinstance(self.X, np.ndarray)
+        return group_moments(self.X, self.targets, self.weight, [fold.test for fold in self.folds])
+
+    def _moments(self, fold: Fold | None) -> Moments:
+        assert isinstance(self.X, np.ndarray)
+        if self._fold_moments is not None:
+            return self._fold_moments.merged(np.array([other is not fold for other in self.folds]))
+        rows = np.arange(len(self.X)) if fold is None else fold.train
+        return row_moments(self.X, self.targets, self.weight, rows)
+
+    @cached_property
+    def whole(self) -> Sample:
+        """The sample of all rows. Making it checks X's values."""
+        if not self.on_moments:
+            return RowSample(self, self.weight)
+        p = self.X.shape[1]
+        with np.errstate(all="ignore"):
+            moments = self._moments(None)
+            variance = moments.scatter[0].diagonal()[:p] / moments.weight[0]
+            require_usable(self.X, moments.offset[0, :p], variance, self.names)
+        return GramSample(self.settings, moments)
+
+    def fold_weight(self, fold: Fold) -> Floats:
+        return self.weight * np.bincount(fold.train, minlength=len(self.weight))
+
+    def sample(self, fold: Fold) -> Sample:
+        if self.on_moments:
+            return GramSample(self.settings, self._moments(fold))
+        return RowSample(self, self.fold_weight(fold))

@@ -1,0 +1,1 @@
+"""The one cross-validation loop, its curve and its rules."""

@@ -1,0 +1,91 @@
+"""Turn a user's `cv` into folds."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
+
+from riata._core.arrays import Indices
+from riata._core.folds import Fold
+
+_DEFAULT_FOLDS = 5
+
+
+def make_folds(
+    cv: Any,
+    X: Any,
+    y: NDArray[Any],
+    groups: Any,
+    kept: Indices | None,
+    *,
+    stratify: bool = False,
+    random_state: Any = None,
+) -> list[Fold]:
+    """Folds over the `kept` rows (None for all), numbered among themselves.
+
+    A count or "loo" splits the kept rows alone, so that a row of weight zero is no row. A splitter or
+    a list of splits sees the rows as the user gave them.
+    """
+    n = len(y)
+    if groups is not None:
+        groups = np.asarray(groups)
+        if groups.shape != (n,):
+            raise ValueError(f"groups has shape {groups.shape}, but X has {n} rows; give one group for each")
+    if cv is None or isinstance(cv, Integral | str):
+        if kept is not None:
+            y, groups = y[kept], None if groups is None else groups[kept]
+        return _own_folds(_DEFAULT_FOLDS if cv is None else cv, y, groups, stratify, random_state)
+    if hasattr(cv, "split"):
+        cv = cv.split(X, y, groups)
+    elif not np.iterable(cv):
+        raise ValueError(f'cv must be a count, "loo", a splitter or a list of (train, test) rows; got {cv!r}')
+    number = np.arange(n)
+    if kept is not None:
+        number = np.full(n, -1)
+        number[kept] = np.arange(len(kept))
+    folds = [_fold(number, n if kept is None else len(kept), train, test) for train, test in cv]
+    folds = [fold for fold in folds if len(fold.test)]
+    if not folds:
+        raise ValueError(
+            "cv holds out no row of positive weight; a generator of splits can be used only once"
+        )
+    return folds
+
+
+def _fold(number: Indices, n_rows: int, train: Any, test: Any) -> Fold:
+    try:
+        train, test = (number[rows] if len(rows) else number[:0] for rows in map(np.asarray, (train, test)))
+    except IndexError as error:
+        raise ValueError(f"cv must give row numbers under {len(number)}: {error}") from None
+    if n_rows < len(number):
+        train, test = train[train >= 0], test[test >= 0]
+    if not len(train):
+        raise ValueError("cv has a fold with no training row of positive weight")
+    seen = np.zeros(n_rows, bool)
+    seen[train] = seen[test] = True
+    return Fold(n_rows, test, None if len(train) + len(test) == n_rows and seen.all() else train)
+
+
+def _own_folds(cv: Any, y: NDArray[Any], groups: Any, stratify: bool, random_state: Any) -> list[Fold]:
+    n = len(y)
+    available, unit = (n, f"rows (n_samples={n})") if groups is None else (len(np.unique(groups)), "groups")
+    count = available if cv == "loo" else cv
+    if isinstance(count, str) or (cv != "loo" and count < 2):
+        raise ValueError(f'cv must be at least 2, or "loo" to leave one out; got {cv!r}')
+    if not 2 <= count <= available:
+        raise ValueError(
+            f"cv={cv!r} needs more than the {available} {unit} of positive weight; use fewer folds"
+        )
+    if cv == "loo" and groups is None:
+        return [Fold(n, row) for row in np.arange(n)[:, None]]
+    shuffled = {"shuffle": True, "random_state": 0 if random_state is None else random_state}
+    stratify = stratify and np.unique(y, return_counts=True)[1].max() >= count
+    if cv == "loo":
+        splitter = LeaveOneGroupOut()
+    elif groups is None:
+        splitter = (StratifiedKFold if stratify else KFold)(count, **shuffled)
+    else:
+        splitter = (StratifiedGroupKFold if stratify else GroupKFold)(count, **shuffled)
+    return [Fold(n, test) for _, test in splitter.split(y, y, groups) if len(test)]

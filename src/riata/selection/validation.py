@@ -1,0 +1,117 @@
+"""Cross-validate a whole path at a time, extending an automatic grid that ends too soon."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import get_scorer
+
+from riata._core.arrays import Floats
+from riata._core.folds import Fold
+from riata._core.threads import thread_map
+from riata.selection.curve import CVCurve
+
+_MOST_EXTENSIONS = 5
+# A curve has levelled out when its last step gains less than this share of its height, and less than
+# the step before.
+_LEVEL = 1e-5
+
+#: Given the grid and which end it needs (0 for simpler models, -1 for richer) and how many extensions
+#: came before, the values to add there, simplest first; or None if the grid cannot go on.
+Extender = Callable[[NDArray[Any], int, int], NDArray[Any] | None]
+ScoreLoss = Callable[[Any, Any, Any, Floats | None], float]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`values` is (*settings, n_values) or broadcasts to it; `losses` is (n_folds, *settings, n_values)."""
+
+    values: NDArray[Any]
+    losses: Floats
+    setting: tuple[int, ...]
+    curve: CVCurve
+
+
+def select(values: NDArray[Any], losses: Floats, fold_weights: Floats) -> Selection:
+    """Choose the setting whose curve dips lowest."""
+    with np.errstate(invalid="ignore"):
+        mean = np.tensordot(fold_weights / fold_weights.sum(), losses, 1)
+    if np.isnan(mean).all():
+        raise ValueError(
+            "scoring gave NaN for every candidate; it may need more rows or classes in each fold"
+        )
+    setting = tuple(int(index) for index in np.unravel_index(np.nanargmin(mean), mean.shape)[:-1])
+    chosen = np.broadcast_to(values, mean.shape)[setting].copy()
+    return Selection(
+        values, losses, setting, CVCurve(chosen, np.moveaxis(losses, 0, -2)[setting].copy(), fold_weights)
+    )
+
+
+def _open_end(curve: CVCurve) -> int | None:
+    """The end of the grid at which the loss is least and still falling, if there is one."""
+    best, count = curve.index(), len(curve.values)
+    if count < 3 or 0 < best < count - 1:
+        return None
+    last, before, earlier = curve.mean[:3] if best == 0 else curve.mean[:-4:-1]
+    height = np.abs(curve.mean[np.isfinite(curve.mean)]).max(initial=0)
+    if before - last <= min(_LEVEL * height, max(earlier - before, 0)):
+        return None
+    return 0 if best == 0 else -1
+
+
+def cross_validate(
+    losses_at: Callable[[NDArray[Any]], Floats],
+    values: NDArray[Any],
+    fold_weights: Floats,
+    extend: Extender | None = None,
+) -> Selection:
+    """Select along `values`. `losses_at(values)` gives every fold's losses, as `over_folds` does."""
+    selection = select(values, losses_at(values), fold_weights)
+    for turn in range(_MOST_EXTENSIONS):
+        end = _open_end(selection.curve)
+        more = None if extend is None or end is None else extend(selection.values, end, turn)
+        if more is None:
+            break
+        order = -1 if end == 0 else 1
+        values = np.concatenate([selection.values, more][::order], axis=-1)
+        losses = np.concatenate([selection.losses, losses_at(more)][::order], axis=-1)
+        selection = select(values, losses, fold_weights)
+    return selection
+
+
+def over_folds(
+    fold_losses: Callable[[Fold, NDArray[Any]], Floats], folds: Sequence[Fold], cost: float = inf
+) -> Callable[[NDArray[Any]], Floats]:
+    """Run a fold's fit and scoring for every fold, on threads."""
+    return lambda values: np.array(thread_map(lambda fold: fold_losses(fold, values), folds, cost))
+
+
+def held_out_weights(folds: Sequence[Fold], weight: Floats) -> Floats:
+    return np.array([weight[fold.test].sum() for fold in folds])
+
+
+def extend_geometric(values: NDArray[Any], end: int, turn: int) -> NDArray[Any]:
+    """Continue a geometric grid by a third of a hundred values at most, with longer strides at each turn."""
+    count = min(max(values.shape[-1] // 3, 2), 33)
+    edge, inner = (values[..., :1], values[..., 1:2]) if end == 0 else (values[..., -1:], values[..., -2:-1])
+    ratio = np.clip((edge / inner) ** (2 if turn else 1), 10 ** (-8 / count), 10 ** (8 / count))
+    more = edge * ratio ** np.arange(1, count + 1)
+    return np.asarray(more[..., ::-1] if end == 0 else more)
+
+
+def score_loss(scoring: Any) -> ScoreLoss:
+    """A scikit-learn scorer, or its name, as a loss of (model, X, y, weight)."""
+    if not (isinstance(scoring, str) or callable(scoring)):
+        raise ValueError(f"scoring must be a scorer, a scorer's name or None; got {scoring!r}")
+    try:
+        scorer = get_scorer(scoring)
+    except ValueError as error:
+        raise ValueError(f"scoring: {error}") from None
+
+    def loss(model: Any, X: Any, y: Any, weight: Floats | None) -> float:
+        return -float(scorer(model, X, y, **({} if weight is None else {"sample_weight": weight})))
+
+    return loss
