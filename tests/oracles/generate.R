@@ -64,8 +64,9 @@ control <- list(thresh = 1e-20, maxit = 1e7, fdev = 0, devmax = 1)
 crossed <- function(variations, shared) {
   cases <- list()
   for (name in names(variations)) for (standardize in c(FALSE, TRUE)) for (alpha in c(1, 0.5)) {
-    label <- paste(name, if (standardize) "standardized" else "raw", if (alpha == 1) "lasso" else "enet", sep = "-")
-    cases[[label]] <- c(shared, list(alpha = alpha, standardize = standardize, control = control), variations[[name]])
+    words <- c(name, if (standardize) "standardized" else "raw", if (alpha == 1) "lasso" else "enet")
+    settings <- list(alpha = alpha, standardize = standardize, control = control)
+    cases[[paste(words, collapse = "-")]] <- c(shared, settings, variations[[name]])
   }
   cases
 }
@@ -124,9 +125,10 @@ store(
 )
 
 ridge_penalties <- c(0, 0.01, 1, 1000)
+names(ridge_penalties) <- paste0("lambda-", ridge_penalties)
 store(
   "elasticnet", "elasticnet", diabetes,
-  setNames(lapply(ridge_penalties, function(lambda) list(lambda = lambda)), paste0("lambda-", ridge_penalties)),
+  lapply(ridge_penalties, function(lambda) list(lambda = lambda)),
   function(arguments) {
     fit <- do.call(elasticnet::enet, c(unname(diabetes), arguments))
     coef <- matrix(0, nrow(fit$beta.pure), ncol(diabetes$X))
