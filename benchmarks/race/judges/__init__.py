@@ -1,0 +1,1 @@
+"""Tasks, and the accuracy that an answer to each must reach."""
