@@ -11,13 +11,11 @@ from riata._core.arrays import Floats
 from riata._core.design import require_finite
 from riata._core.products import product
 from riata._core.stored import Stored
-from riata.estimators.features import read_features
+from riata.estimators.features import FittedColumns, read_features
 from riata.estimators.rows import read_offset
 
 
-class Estimator(Stored, BaseEstimator):
-    n_features_in_: int
-
+class Estimator(FittedColumns, Stored, BaseEstimator):
     def _store(self, **fitted: Any) -> None:
         """Replace the last fit with this one. Call it last, so that a failed fit changes nothing."""
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
@@ -47,8 +45,11 @@ class LinearModel(Estimator):
     coef_: Floats
     intercept_: Any
     _needs_offset = False
-    # Scorers call `predict(X)` alone, so cross-validation sets this on the models that it scores.
     _held_out_offset: Floats | None = None
+
+    def _hold_out(self, offset: Floats | None) -> None:
+        """Ready this model for a scorer, which calls `predict` with encoded rows and without their offset."""
+        self._takes_encoded, self._held_out_offset = True, offset
 
     def _link(self, X: Any, offset: Any = None) -> Floats:
         """X @ coef_.T + intercept_ + offset."""

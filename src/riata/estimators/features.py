@@ -1,44 +1,81 @@
 """Read X as users hold it, and remember its columns for `predict`."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
 from riata._core.arrays import Floats, Matrix
 from riata._core.design import column_label
+from riata._core.threads import using_threads
+from riata.estimators import parameters
+from riata.estimators.rows import read_weight
+from riata.estimators.tables.encoding import encode, match_columns, read_categories
+from riata.estimators.tables.layout import Layout, array_names, spread_option
+from riata.estimators.tables.levels import learn_layout
+from riata.estimators.tables.sources import Table, as_table
+
+_UNSEEN = ("error", "ignore")
+# A table with fewer cells than this is encoded before threads would have started.
+_FEW_CELLS = 100_000
 
 
 @dataclass(frozen=True)
 class Features:
-    """X as numbers, with the names of its columns if it had any. Its values are not yet checked."""
+    """X as numbers. Its values are not yet checked.
+
+    If X was a table, `names` has a name for each of the matrix's columns and `layout` says where they
+    came from.
+    """
 
     matrix: Matrix
     names: list[str] | None
+    layout: Layout | None = None
+
+    @property
+    def n_given(self) -> int:
+        """How many columns the user's X has."""
+        return self.matrix.shape[1] if self.layout is None else len(self.layout.labels)
 
     def by_column(self, name: str, values: Any, default: float) -> Floats:
-        """An option given once or for each column, with None standing for the default."""
-        n_columns = self.matrix.shape[1]
-        if values is None:
-            return np.full(n_columns, default, dtype=np.float64)
-        try:
-            given = np.asarray(values)
-            if given.dtype == object:
-                given = np.where(np.equal(given, np.array(None)), default, given)
-            result = np.array(np.broadcast_to(given.astype(np.float64), n_columns))
-        except (TypeError, ValueError):
-            raise ValueError(
-                f"{name} must be one number, or one for each of X's {n_columns} columns"
-            ) from None
-        self.require(name, ~np.isnan(result), "is NaN")
+        """An option given once, for each of X's columns or by name, with None standing for the default."""
+        result = spread_option(name, values, default, self.layout, self.matrix.shape[1])
+        if values is not None:
+            self.require(name, ~np.isnan(result), "is NaN")
         return result
 
     def require(self, name: str, valid: Any, fault: str) -> None:
         if not valid.all():
             raise ValueError(f"{name} {fault} for {column_label(int(np.argmin(valid)), self.names)}")
+
+
+class _ArrayNames:
+    """Names an array's columns on demand, so that no fit pays for them. A table's stored names hide it."""
+
+    def __get__(self, model: Any, owner: Any = None) -> NDArray[Any]:
+        if not hasattr(model, "n_features_in_"):
+            raise AttributeError("coef_names_ exists once the model is fitted")
+        return np.array(array_names(model.n_features_in_), dtype=object)
+
+
+class FittedColumns:
+    """For anything that stores what `learn_features` returns."""
+
+    n_features_in_: int
+    #: A name for each coefficient: ``Age`` and ``Division[W]`` for a table, ``x0`` and on for an array.
+    coef_names_ = _ArrayNames()
+    _layout: dict[str, Any] | None = None
+    # Cross-validation sets this on the models that it hands to a scorer along with rows of the matrix.
+    _takes_encoded = False
+
+    @property
+    def _n_coefficients(self) -> int:
+        return self.n_features_in_ if self._layout is None else len(self._layout["names"])
 
 
 def _as_sparse(X: Any) -> Matrix:
@@ -60,11 +97,11 @@ def _as_sparse(X: Any) -> Matrix:
     return matrix
 
 
-def _as_dense(X: Any) -> Matrix:
-    if np.ma.is_masked(X):
-        raise ValueError("X has masked values; drop or impute those rows")
-    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in (np.float64, np.float32):
-        X = np.asarray(
+def _converted(X: Any) -> NDArray[Any]:
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
+        raise ValueError("X holds dates or times; turn them into numbers, such as days since a start")
+    try:
+        return np.asarray(
             check_array(
                 np.asarray(X) if isinstance(X, np.matrix) else X,
                 dtype=[np.float64, np.float32],
@@ -74,42 +111,111 @@ def _as_dense(X: Any) -> Matrix:
                 input_name="X",
             )
         )
+    except ValueError as error:
+        if "could not convert string" not in str(error):
+            raise
+        raise ValueError(f"X is an array with text ({error}); pass a DataFrame to use text columns") from None
+
+
+def _as_dense(X: Any) -> Matrix:
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked values; drop or impute those rows")
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in (np.float64, np.float32):
+        X = _converted(X)
     usable = (X.flags.c_contiguous or X.flags.f_contiguous) and X.flags.aligned
     return X if usable else np.array(X, order="C")
 
 
-def _read(X: Any) -> Features:
-    matrix = _as_sparse(X) if sparse.issparse(X) else _as_dense(X)
-    for size, unit in zip(matrix.shape, ("sample(s)", "feature(s)"), strict=True):
+def _require_cells(shape: tuple[int, ...]) -> None:
+    for size, unit in zip(shape, ("sample(s)", "feature(s)"), strict=True):
         if not size:
-            raise ValueError(f"X has 0 {unit} (shape={matrix.shape}) while a minimum of 1 is required.")
-    columns = list(getattr(X, "columns", ()))
-    return Features(matrix, columns if columns and all(isinstance(name, str) for name in columns) else None)
+            raise ValueError(f"X has 0 {unit} (shape={shape}) while a minimum of 1 is required.")
+
+
+def _as_matrix(X: Any) -> Matrix:
+    matrix = _as_sparse(X) if sparse.issparse(X) else _as_dense(X)
+    _require_cells(matrix.shape)
+    return matrix
+
+
+def _as_table(X: Any) -> Table | None:
+    table = None if isinstance(X, np.ndarray | list) or sparse.issparse(X) else as_table(X)
+    if table is not None:
+        _require_cells((table.n_rows, len(table.labels)))
+    return table
+
+
+def _threads_for(table: Table, n_jobs: Any) -> AbstractContextManager[None]:
+    few = table.n_rows * len(table.labels) < _FEW_CELLS
+    return nullcontext() if few else using_threads(parameters.jobs(n_jobs))
 
 
 def learn_features(
-    X: Any, options: Mapping[str, Any], *, penalised: bool = True
+    X: Any,
+    options: Mapping[str, Any],
+    *,
+    penalised: bool = True,
+    sample_weight: Any = None,
+    coded: bool = False,
 ) -> tuple[Features, dict[str, Any]]:
     """Read X for a fit. Also returns the attributes that a model must store for `read_features`.
 
-    `options` are the model's parameters, and `penalised` says whether it has any penalty at all.
+    `options` are the model's parameters, and `penalised` says whether it has any penalty at all. Rows
+    whose `sample_weight` is zero bring no levels. With `coded`, a categorical column becomes one column
+    of codes instead of indicators, with NaN for a missing or ignored level; `layout.levels` lists them.
     """
-    features = _read(X)
-    learnt: dict[str, Any] = {"n_features_in_": features.matrix.shape[1]}
-    if features.names is not None:
-        learnt["feature_names_in_"] = np.array(features.names, dtype=object)
-    return features, learnt
+    parameters.choice("unseen", options.get("unseen", "error"), _UNSEEN)
+    table = _as_table(X)
+    if table is None:
+        matrix = _as_matrix(X)
+        return Features(matrix, None), {"n_features_in_": matrix.shape[1], "_layout": None}
+    positions = range(len(table.labels))
+    whole = table.whole(positions)
+    with _threads_for(table, options.get("n_jobs")):
+        columns = read_categories(table, positions) if whole is None else {}
+        weight = read_weight(sample_weight, table.n_rows) if columns else None
+        kept = None if weight is None or weight.all() else weight > 0
+        layout = learn_layout(table, columns, options, penalised=penalised, coded=coded, kept=kept)
+        matrix = encode(table, positions, columns, layout, "ignore") if whole is None else _as_dense(whole)
+    learnt = {
+        "n_features_in_": len(table.labels),
+        "coef_names_": np.array(layout.names, dtype=object),
+        "_layout": vars(layout),
+    }
+    if all(isinstance(label, str) for label in table.labels):
+        learnt["feature_names_in_"] = np.array(table.labels, dtype=object)
+    return Features(matrix, layout.names, layout), learnt
+
+
+def _require_width(model: Any, width: int, expected: int) -> None:
+    if width != expected:
+        raise ValueError(
+            f"X has {width} features, but {type(model).__name__} is expecting {expected} features as input"
+        )
 
 
 def read_features(model: Any, X: Any) -> Features:
-    """Read X for a prediction, checking it against the columns that the model was fitted on."""
-    features = _read(X)
-    if features.matrix.shape[1] != model.n_features_in_:
-        raise ValueError(
-            f"X has {features.matrix.shape[1]} features, but {type(model).__name__} is expecting "
-            f"{model.n_features_in_} features as input"
-        )
-    fitted = getattr(model, "feature_names_in_", None)
-    if fitted is not None and features.names is not None and features.names != list(fitted):
-        raise ValueError(f"X's columns must be those seen in fit, in the same order: {list(fitted)}")
-    return features
+    """Read X for a prediction. Columns match by name if X and the fit's X are tables, else by position."""
+    stored, table = model._layout, _as_table(X)
+    if table is None:
+        if stored is not None and stored["levels"] and not getattr(model, "_takes_encoded", False):
+            label = stored["labels"][next(iter(stored["levels"]))]
+            raise ValueError(
+                f"X is an array, but {type(model).__name__} was fitted on a table with categories, such as "
+                f"those in column {label!r}; pass a DataFrame with the same columns"
+            )
+        matrix, names = _as_matrix(X), None if stored is None else stored["names"]
+        _require_width(model, matrix.shape[1], model.n_features_in_ if names is None else len(names))
+        return Features(matrix, names)
+    if stored is None:
+        _require_width(model, len(table.labels), model.n_features_in_)
+    layout = Layout(table.labels, list(map(str, table.labels))) if stored is None else Layout(**stored)
+    positions = match_columns(table, layout.labels)
+    whole = None if layout.levels else table.whole(positions)
+    if whole is not None:
+        return Features(_as_dense(whole), layout.names, layout)
+    # It acts only now, so a model follows its present setting and needs no refit.
+    unseen = parameters.choice("unseen", getattr(model, "unseen", layout.unseen), _UNSEEN)
+    with _threads_for(table, getattr(model, "n_jobs", None)):
+        columns = read_categories(table, positions, layout.levels)
+        return Features(encode(table, positions, columns, layout, unseen), layout.names, layout)

@@ -1,14 +1,17 @@
 """Read what goes with each row of X: the target, the weight and the offset."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.design import require_finite
-from riata.estimators.features import Features
+
+if TYPE_CHECKING:
+    from riata.estimators.features import Features
 
 # Sums of squared targets must neither overflow nor underflow.
 _TARGET_LIMIT = 1e150
@@ -26,11 +29,17 @@ def row_numbers(name: str, values: Any, n_rows: int, *, most_dimensions: int = 1
     array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}")
+    if array.dtype.kind in "mM":
+        raise ValueError(f"{name} holds dates or times; turn them into numbers, such as days since a start")
+    if array.dtype == object and (pandas := nw.dependencies.get_pandas()):
+        array = np.where(pandas.isna(array), np.nan, array)
     try:
         array = np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers, and no missing values: {error}") from None
     require_length(name, array, n_rows)
+    if most_dimensions == 1 and array.shape == (n_rows, 1):
+        array = array[:, 0]
     if array.ndim > most_dimensions or not array.size:
         raise ValueError(
             f"{name} has shape {array.shape}; it must have 1 to {most_dimensions} non-empty axes"
@@ -104,7 +113,9 @@ class Rows:
         return self.unit * float(self.weight.sum())
 
 
-def weighted_rows(features: Features, y: NDArray[Any], weight: Floats | None, offset: Floats | None) -> Rows:
+def weighted_rows(
+    features: "Features", y: NDArray[Any], weight: Floats | None, offset: Floats | None
+) -> Rows:
     """Drop the rows of weight zero, so that nothing in them can reach the fit."""
     X = features.matrix
     if weight is None:
