@@ -8,7 +8,7 @@ Rounding moves a block of m rows by at most √m/2, so the integer product is of
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
-from riata._core.vector cimport dot, fill, integer_dot, real, total
+from riata._core.vector cimport dot, fill, integer_dot, prefetch, real, total
 
 import numpy as np
 
@@ -16,6 +16,7 @@ cdef enum:
     BLOCK = 1024  # rows that share a scale: fewer would be more exact, and cost more for each product
     PANEL = 128  # columns encoded together: wide enough to stream, narrow enough to stay in cache
     GROUP = 8  # rows transposed together
+    AHEAD = 4  # columns fetched before they are needed, since the processor cannot guess the next
     RADIUS = 32750  # leaves room for rounding below 2¹⁵
 
 
@@ -110,6 +111,7 @@ cdef class Sketch:
         cdef double vector_sum = total(vector, self.n_rows)
         cdef double step, slack, unit
         cdef const double* units
+        cdef const int16_t* coming
         cdef Py_ssize_t block, top, height, length, c, j
         for c in range(columns.count):
             j = columns.index[c]
@@ -124,6 +126,9 @@ cdef class Sketch:
             slack = sqrt(<double>height) * (RADIUS + 9)
             units = &self.unit[block, 0]
             for c in range(columns.count):
+                coming = self.codes + columns.index[min(c + AHEAD, columns.count - 1)] * self.stride + top
+                for j in range(0, length, 32):
+                    prefetch(coming + j)
                 j = columns.index[c]
                 unit = step * units[j]
                 out[c] += unit * integer_dot(self.codes + j * self.stride + top, scratch, length)

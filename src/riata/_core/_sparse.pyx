@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from riata._core._design cimport Columns, Design
 from riata._core._workspace cimport Workspace
-from riata._core.vector cimport LANES, clear_lanes, fill, indexed_dot
+from riata._core.vector cimport LANES, clear_lanes, copy, fill, indexed_dot
 
 import numpy as np
 
@@ -13,6 +13,20 @@ cdef struct Column:
     const double* values
     const int32_t* rows
     Py_ssize_t count
+
+
+cdef inline void meet_lanes(Column x, const double* side_by_side, double* out) noexcept nogil:
+    """The products of x with LANES dense columns that are stored row by row."""
+    cdef double lanes[LANES]
+    cdef const double* row
+    cdef double value
+    cdef Py_ssize_t i, lane
+    clear_lanes(lanes)
+    for i in range(x.count):
+        row, value = side_by_side + <Py_ssize_t>x.rows[i] * LANES, x.values[i]
+        for lane in range(LANES):
+            lanes[lane] += value * row[lane]
+    copy(lanes, out, LANES)
 
 
 cdef class SparseDesign(Design):
@@ -115,7 +129,6 @@ cdef class SparseDesign(Design):
     ) except -1 nogil:
         # Lay a few new columns side by side, so that each stored entry meets them all in one vector step.
         cdef double lanes[LANES]
-        cdef const double* row
         cdef Py_ssize_t a, i, lane, width
         cdef Column x
         fill(scratch, 0, LANES * self.n_rows)
@@ -127,11 +140,7 @@ cdef class SparseDesign(Design):
                     scratch[<Py_ssize_t>x.rows[i] * LANES + lane] = weight[x.rows[i]] * x.values[i]
             for a in range(first + width):
                 x = self.column(columns.index[a])
-                clear_lanes(lanes)
-                for i in range(x.count):
-                    row = scratch + <Py_ssize_t>x.rows[i] * LANES
-                    for lane in range(LANES):
-                        lanes[lane] += x.values[i] * row[lane]
+                meet_lanes(x, scratch, lanes)
                 for lane in range(width):
                     out[(first + lane) * stride + a] = lanes[lane]
                 caller.tick(4 * x.count)

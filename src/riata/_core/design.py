@@ -15,6 +15,8 @@ from riata._core.threads import pieces, thread_map
 # A sparse column with more zeros than this leaves has a mean within three deviations of zero, which
 # costs no digits. A fuller one may hide a large offset, so it is filled in and shifted.
 _FULL_SHARE = 0.9
+# A shift is worth its copy once a column lies this many typical deviations from zero.
+_FAR = 32
 # Products of two columns must neither overflow nor underflow.
 _SPREAD_LIMIT = 1e150
 
@@ -63,7 +65,7 @@ def _shift_full_columns(X: sparse.csc_array) -> tuple[sparse.csc_array, Floats]:
     # The median of a sample lies in the bulk of the column, whatever its outliers.
     sample = X.indptr[full, None] + (counts[full, None] * np.linspace(0, 1, 15, endpoint=False)).astype(int)
     medians = np.median(X.data[sample], axis=1)
-    far = np.abs(medians) > np.median(np.abs(X.data[sample] - medians[:, None]), axis=1) * 4
+    far = np.abs(medians) > np.median(np.abs(X.data[sample] - medians[:, None]), axis=1) * _FAR
     full, medians = full[far], medians[far]
     if not len(full):
         return X, shift
@@ -118,7 +120,7 @@ class DesignMatrix:
         return (mean, zero, variance) if self.centred else (zero, mean, variance)
 
     def prepare_screening(self, centre: Floats) -> None:
-        """Make `estimate` work. A centre near that of the later calls keeps its bounds tight."""
+        """Make `estimate` work. The first call's centre stays; one near the later ones keeps bounds tight."""
         X = self.X
         if isinstance(self.kernel, DenseDesign) and self.kernel.sketch is None:
             assert isinstance(X, np.ndarray)

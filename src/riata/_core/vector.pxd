@@ -3,6 +3,16 @@
 
 from libc.stdint cimport int16_t, int32_t
 
+cdef extern from *:
+    """
+    #if defined(__GNUC__)
+    #define riata_prefetch(address) __builtin_prefetch(address)
+    #else
+    #define riata_prefetch(address) ((void)(address))
+    #endif
+    """
+    void prefetch "riata_prefetch"(const void* address) noexcept nogil
+
 ctypedef fused real:
     float
     double

@@ -65,7 +65,7 @@ class Path(Stored):
         return self._squeezed(self._widened(self._values), 1)
 
     def _widened(self, values: Floats) -> Floats:
-        coef = np.zeros((*values.shape[:-1], self.n_features_in_))
+        coef = np.zeros((*values.shape[:-1], len(self._deviation)))
         coef[..., self.support] = values
         return coef
 
@@ -121,5 +121,5 @@ class Path(Stored):
     def __repr__(self) -> str:
         return (
             f"<{self.family} Path of {len(self.alphas)} penalties from {self.alphas[0]:.4g} to "
-            f"{self.alphas[-1]:.4g}, using {len(self.support)} of {self.n_features_in_} columns>"
+            f"{self.alphas[-1]:.4g}, using {len(self.support)} of {len(self._deviation)} columns>"
         )

@@ -5,6 +5,7 @@ from riata.linear._quadratic cimport GramQuadratic
 cdef class Cholesky(Square):
     cdef Py_ssize_t* member
     cdef Py_ssize_t* position
+    cdef double* ridge
     cdef double* scratch
     cdef Py_ssize_t scratch_stride
 

@@ -32,13 +32,14 @@ cdef class Cholesky(Square):
     def __init__(self, Py_ssize_t n_slots):
         cdef Py_ssize_t slot
         self.member, self.position = self.indices(n_slots), self.indices(n_slots)
+        self.ridge = self.doubles(n_slots)
         for slot in range(n_slots):
             self.position[slot] = -1
 
     cdef int append(
         self, GramQuadratic model, const Py_ssize_t* slots, Py_ssize_t count, const double* ridge
     ) except -1 nogil:
-        """Add the slots last; `ridge` goes by slot."""
+        """Add the slots last; `ridge` goes by slot, and the factor remembers it."""
         cdef Py_ssize_t old, width, a, b, stride
         cdef const double* products
         cdef double* row
@@ -55,6 +56,7 @@ cdef class Cholesky(Square):
                 for a in range(old + b + 1):
                     row[a] = products[self.member[a]]
                 row[old + b] += ridge[slots[b]]
+                self.ridge[slots[b]] = ridge[slots[b]]
             corner = self.scratch + old
             if old:
                 solve_lower("N", old, self.entries, stride, width, self.scratch, stride)

@@ -29,6 +29,7 @@ cdef class Descent(Workspace):
     cdef double* direction
     cdef double* curved
     cdef double* step
+    cdef double* product
     cdef double* image
     cdef double* step_image
 
@@ -42,5 +43,7 @@ cdef class Descent(Workspace):
     cdef int list_free(self) except -1 nogil
     cdef double gap_left(self) noexcept nogil
     cdef bint find_step(self, double goal, bint settled) except -1 nogil
+    cdef void precondition(self) noexcept nogil
+    cdef void complete_image(self) noexcept nogil
     cdef bint take_step(self) noexcept nogil
     cdef int solve(self, double goal, Py_ssize_t max_sweeps) except -1 nogil

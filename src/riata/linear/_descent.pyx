@@ -39,7 +39,7 @@ cdef class Descent(Workspace):
         self.every, self.free, self.changed = self.indices(n), self.indices(n), self.indices(n)
         self.norm, self.ridge, self.slope = self.doubles(n), self.doubles(n), self.doubles(n)
         self.remainder, self.scaled, self.direction = self.doubles(n), self.doubles(n), self.doubles(n)
-        self.curved, self.step = self.doubles(n), self.doubles(n)
+        self.product, self.curved, self.step = self.doubles(n), self.doubles(n), self.doubles(n)
         self.image = self.doubles(working.image_capacity)
         self.step_image = self.doubles(working.image_capacity)
 
@@ -167,46 +167,75 @@ cdef class Descent(Workspace):
     cdef bint find_step(self, double goal, bint settled) except -1 nogil:
         """Solve (H + ridge)·step = slope on the free slots, up to `remainder`; false if none is needed."""
         cdef Py_ssize_t i, slot, turn, count = self.n_free, image_size = self.model.image_size()
-        cdef double left, length, progress, last_progress = INFINITY
+        cdef double left, length, carried, progress, last_progress = INFINITY
+        cdef bint factored = self.working.on_gram
         for i in range(count):
             slot = self.free[i]
             self.slope[i] = self.model.pull(slot) - penalty_slope(self.penalty + slot, self.coef[slot])
-        copy(self.slope, self.remainder, count)
+            self.remainder[i] = self.slope[i]
+            self.step[i] = self.direction[i] = self.product[i] = 0
         left = self.gap_left()
-        if left <= goal * (1e-6 if self.working.on_gram else 1):
+        if left <= goal * (1e-6 if factored else 1):
             return False
         if not settled and ROUGH_SHARE * left > 3 * goal:
             goal = ROUGH_SHARE * left
-        fill(self.step, 0, count)
-        fill(self.direction, 0, count)
         fill(self.step_image, 0, image_size)
         for turn in range(2 * count + 2):
-            if self.working.on_gram:
-                copy(self.remainder, self.scaled, count)
-                self.factor.solve(self.scaled)
+            self.precondition()
+            progress = dot(self.remainder, self.scaled, count)
+            carried, last_progress = progress / last_progress, progress
+            for i in range(count):
+                self.direction[i] = self.scaled[i] + carried * self.direction[i]
+            if factored:
+                # The factor has just solved (H + its own ridge)·scaled = remainder, so H·direction is known.
+                for i in range(count):
+                    self.product[i] *= carried
+                    self.product[i] += self.remainder[i] - self.factor.ridge[self.free[i]] * self.scaled[i]
                 self.staleness += turn > 0
             else:
-                for i in range(count):
-                    slot = self.free[i]
-                    self.scaled[i] = self.remainder[i] / (self.model.curvature[slot] + self.ridge[slot])
-            progress = dot(self.remainder, self.scaled, count)
+                self.model.spread(self.free, count, self.direction, self.image)
+                self.model.collect(self.image, self.free, count, self.product)
             for i in range(count):
-                self.direction[i] = self.scaled[i] + progress / last_progress * self.direction[i]
-            self.model.spread(self.free, count, self.direction, self.image)
-            self.model.collect(self.image, self.free, count, self.curved)
-            for i in range(count):
-                self.curved[i] += self.ridge[self.free[i]] * self.direction[i]
+                self.curved[i] = self.product[i] + self.ridge[self.free[i]] * self.direction[i]
             length = progress / dot(self.direction, self.curved, count)
             if not 0 < length < INFINITY:
-                return turn > 0
+                break
             add_scaled(length, self.direction, self.step, count)
-            add_scaled(length, self.image, self.step_image, image_size)
             add_scaled(-length, self.curved, self.remainder, count)
-            last_progress = progress
+            if not factored:
+                add_scaled(length, self.image, self.step_image, image_size)
             self.tick(2 * self.model.cost)
             if self.gap_left() <= goal:
                 break
+        if factored:
+            self.complete_image()
         return True
+
+    cdef void precondition(self) noexcept nogil:
+        """Write an approximate solution for the remainder into `scaled`."""
+        cdef Py_ssize_t i, slot
+        if self.working.on_gram:
+            copy(self.remainder, self.scaled, self.n_free)
+            self.factor.solve(self.scaled)
+            return
+        for i in range(self.n_free):
+            slot = self.free[i]
+            self.scaled[i] = self.remainder[i] / (self.model.curvature[slot] + self.ridge[slot])
+
+    cdef void complete_image(self) noexcept nogil:
+        """Find the step's image on the Gram form, from the rows of the free slots or of the others."""
+        cdef Py_ssize_t i, slot, size = self.model.size
+        if 2 * self.n_free <= size:
+            self.model.spread(self.free, self.n_free, self.step, self.step_image)
+            return
+        fill(self.image, 0, size)
+        for i in range(self.n_free):
+            slot = self.free[i]
+            self.image[slot] = self.step[i]
+            self.step_image[slot] = self.slope[i] - self.remainder[i] - self.ridge[slot] * self.step[i]
+        for slot in range(size):
+            if self.factor.position[slot] < 0:
+                self.step_image[slot] = dot(self.working.gram.row(slot), self.image, size)
 
     cdef bint take_step(self) noexcept nogil:
         """Take as much of the step as pays, holding coordinates at zero or a bound; true if any was caught.

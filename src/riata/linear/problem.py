@@ -112,8 +112,8 @@ class RowSample(Sample):
     """Least squares on the rows. Rows outside the sample have no weight; a last column is the intercept's."""
 
     def __init__(self, problem: "Problem", weight: Floats) -> None:
-        self.problem, self.weight = problem, weight / weight.sum()
-        centre, mean, variance = problem.design.moments(self.weight)
+        self.design, self.targets, self.weight = problem.design, problem.targets, weight / weight.sum()
+        centre, mean, variance = self.design.moments(self.weight)
         super().__init__(problem.settings, variance, np.append(centre, 0))
         reach = np.inf if self.settings.fit_intercept else 0
         self.lower, self.upper = np.append(self.lower, -reach), np.append(self.upper, reach)
@@ -123,7 +123,7 @@ class RowSample(Sample):
 
     def null_residual(self, fit: int) -> tuple[Floats, float]:
         """The target less its mean, and that mean, which is exact for a constant target."""
-        target = self.problem.targets[:, fit]
+        target = self.targets[:, fit]
         if not self.settings.fit_intercept:
             return target, 0.0
         anchor = target[np.argmax(self.weight)]
@@ -140,14 +140,14 @@ class RowSample(Sample):
         forced = (self.lower > 0) | (self.upper < 0)
         movable = (self.lower < self.upper) & (self.length > 0)
         if screened and len(self.lower) > _FEW_COLUMNS:
-            self.problem.design.prepare_screening(self.problem.whole.centre[:-1])
+            self.design.prepare_screening(self.centre[:-1])
             movable &= self.l1_factor == 0
         return np.flatnonzero(forced | movable)
 
     def working_set(self, fit: int) -> tuple[WorkingSet, float]:
         residual, _ = self.null_residual(fit)
         weighted = self.weight * residual
-        rows = RowQuadratic(self.problem.design.kernel, self.centre, self.weight, weighted)
+        rows = RowQuadratic(self.design.kernel, self.centre, self.weight, weighted)
         return self.around(rows), weighted @ residual / 2
 
     def start(self, fit: int, screened: bool) -> Start:
