@@ -14,15 +14,25 @@ arguments <- function(task, tol, ...) {
 # do.call would put the data into the call, which glmnet stores and R may print.
 call_with <- function(solver, values) do.call(function(X, y, ...) solver(X, y, ...), values)
 
-read_path <- function(fit) {
-  if (!is.list(fit$beta)) return(list(coef = t(as.matrix(fit$beta)), intercept = as.numeric(fit$a0)))
-  by_class <- simplify2array(lapply(fit$beta, as.matrix))
-  list(coef = aperm(by_class, c(2, 3, 1)), intercept = t(as.matrix(fit$a0)))
-}
-
 path <- function(task, tol, ...) {
   values <- arguments(task, tol, ...)
-  list(fit = function() call_with(glmnet, values), read_answer = read_path)
+  list(
+    fit = function() call_with(glmnet, values),
+    read_answer = function(fit) list(coef = t(as.matrix(fit$beta)), intercept = as.numeric(fit$a0))
+  )
+}
+
+# From a cold start at a small penalty glmnet's multinomial diverges, so a short path leads it there.
+multinomial <- function(task, tol) {
+  steps <- 5
+  task$alphas <- task$alphas * 10^((steps - 1):0)
+  values <- arguments(task, tol)
+  list(
+    fit = function() call_with(glmnet, values),
+    read_answer = function(fit) {
+      list(coef = t(sapply(fit$beta, function(beta) beta[, steps])), intercept = as.numeric(fit$a0[, steps]))
+    }
+  )
 }
 
 cross_validation <- function(task, tol, ...) {

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.inputs import Data, bundled, correlated
 from benchmarks.race.entries import Task
-from benchmarks.race.families.elastic_net import FIRST_TOL, any_family, any_family_cv, glmnet
+from benchmarks.race.families.elastic_net import FIRST_SQUARED_TOL, FIRST_TOL, any_family, any_family_cv
 from benchmarks.race.judges import linear
 from benchmarks.race.model import BASELINE, RIATA, Contender, Race
 
@@ -41,7 +41,7 @@ def multinomial_contenders(task: Task) -> list[Contender]:
     return [
         Contender(RIATA, RIATA, "riata_linear:multinomial"),
         *sklearn_solvers("newton-cg", "newton-cholesky", "lbfgs"),
-        *glmnet(task),
+        Contender("glmnet", "glmnet", "glmnet_linear:multinomial", first_tol=FIRST_SQUARED_TOL),
         Contender(BASELINE, BASELINE, "baseline_linear:path", first_tol=FIRST_TOL),
     ]
 
