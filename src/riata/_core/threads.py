@@ -7,8 +7,8 @@ So the number of threads never changes a result.
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
@@ -18,6 +18,8 @@ from typing import Any, TypeVar
 import joblib
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
+
+from riata._core.progress import INTERVAL, Meter, Stage, tick
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -83,44 +85,76 @@ def _thread_count(n_jobs: int | None) -> int:
 
 @contextmanager
 def using_threads(n_jobs: int | None) -> Iterator[None]:
-    """Grant `thread_map` its threads for the block. A block inside another keeps the outer grant."""
+    """Grant `thread_map` its threads for the block, and show progress if it runs long.
+
+    A block inside another keeps the outer grant and bar.
+    """
     if _granted.get() is not None:
         yield
         return
     _serial_blas.acquire()
     token = _granted.set(_thread_count(n_jobs))
     try:
-        yield
+        with Meter():
+            yield
     finally:
         _granted.reset(token)
         _serial_blas.release()
 
 
 def checkpoint() -> None:
-    """Raise in a worker whose job has been abandoned. Kernels call this every few milliseconds."""
+    """Raise in a worker whose job has been abandoned, and redraw the bar. Kernels call this often."""
     cancelled = _cancelled.get()
     if cancelled is not None and cancelled.is_set():
         raise CancelledError
+    tick()
+
+
+def _awaited(future: Future[Result]) -> Result:
+    while True:
+        tick()
+        with suppress(TimeoutError):
+            future.exception(INTERVAL)
+        if future.done():
+            return future.result()
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item], cost: float = inf) -> list[Result]:
     """`function` of each item, in order: serially inside a worker, or when the whole `cost` is small."""
     items = list(items)
-    count = min(_granted.get() or 1, len(items))
-    if count <= 1 or cost < 2 * _SMALLEST_PIECE:
+    if len(items) <= 1 or cost < 2 * _SMALLEST_PIECE:
         return [function(item) for item in items]
+    count, finished = min(_granted.get() or 1, len(items)), list[None]()
+    stage = Stage(len(items), finished.__len__)
+
+    def run(item: Item) -> Result:
+        result = function(item)
+        finished.append(None)
+        tick()
+        return result
+
+    with stage:
+        return [run(item) for item in items] if count == 1 else _on_threads(run, items, count, stage)
+
+
+def _on_threads(
+    function: Callable[[Item], Result], items: list[Item], count: int, stage: Stage
+) -> list[Result]:
     cancelled = threading.Event()
 
     def enrol() -> None:
         _granted.set(1)
         _cancelled.set(cancelled)
+        stage.join()
 
     # A pool for each call leaves no thread behind for a forked child to wait on.
-    with ThreadPoolExecutor(count, "riata", enrol) as pool:
-        try:
-            return list(pool.map(function, items))
-        finally:
-            cancelled.set()
+    pool = ThreadPoolExecutor(count, "riata", enrol)
+    try:
+        futures = [pool.submit(function, item) for item in items]
+        return [_awaited(future) for future in futures]
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
 
 
 def pieces(length: int, cost: float, most: int = _MOST_PIECES) -> list[tuple[int, int]]:
