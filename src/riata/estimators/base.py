@@ -4,27 +4,29 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 
 from riata._core.arrays import Floats
 from riata._core.design import require_finite
 from riata._core.products import product
 from riata._core.stored import Stored
-from riata.estimators.features import FittedColumns, read_features
+from riata.estimators.explained import Explained, ExplainedLinear, remembered
+from riata.estimators.features import read_features
 from riata.estimators.rows import read_offset
 
 
-class Estimator(FittedColumns, Stored, BaseEstimator):
+class Estimator(Explained, Stored, BaseEstimator):
     def _store(self, **fitted: Any) -> None:
         """Replace the last fit with this one. Call it last, so that a failed fit changes nothing."""
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
-        self.__dict__.update(fitted)
-
-    def _require_fitted(self) -> None:
-        if not hasattr(self, "n_features_in_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
+        given = {}
+        for name, value in list(vars(self).items()):
+            if name[0] == "_":
+                continue
+            if name[-1] == "_":
+                delattr(self, name)
+            else:
+                given[name] = remembered(value)
+        self.__dict__.update(fitted, _fitted_with=given)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -41,7 +43,7 @@ def add_offset(link: Floats, offset: Any, required: bool, n_outputs: int) -> Non
         link += values.reshape(len(link), *[1] * (link.ndim - 2), -1)
 
 
-class LinearModel(Estimator):
+class LinearModel(ExplainedLinear, Estimator):
     coef_: Floats
     intercept_: Any
     _needs_offset = False

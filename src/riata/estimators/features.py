@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 
 from riata._core.arrays import Floats, Matrix
@@ -73,9 +74,9 @@ class FittedColumns:
     # Cross-validation sets this on the models that it hands to a scorer along with rows of the matrix.
     _takes_encoded = False
 
-    @property
-    def _n_coefficients(self) -> int:
-        return self.n_features_in_ if self._layout is None else len(self._layout["names"])
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
 
 
 def _as_sparse(X: Any) -> Matrix:
@@ -201,8 +202,8 @@ def read_features(model: Any, X: Any) -> Features:
         if stored is not None and stored["levels"] and not getattr(model, "_takes_encoded", False):
             label = stored["labels"][next(iter(stored["levels"]))]
             raise ValueError(
-                f"X is an array, but {type(model).__name__} was fitted on a table with categories, such as "
-                f"those in column {label!r}; pass a DataFrame with the same columns"
+                f"{type(model).__name__} was fitted on a table with categories, such as those in column "
+                f"{label!r}; pass a DataFrame with the same columns as X, not this {type(X).__name__}"
             )
         matrix, names = _as_matrix(X), None if stored is None else stored["names"]
         _require_width(model, matrix.shape[1], model.n_features_in_ if names is None else len(names))

@@ -29,6 +29,7 @@ class Layout:
     coded: bool = False
     library: str = "pandas"
     unseen: str = "error"
+    n_rows: int = 0
 
     def widths(self) -> Indices:
         widths = np.ones(len(self.labels), np.intp)
@@ -40,6 +41,12 @@ class Layout:
     def starts(self) -> list[int]:
         """Where each column begins in the matrix, and where the last one ends."""
         return [0, *np.cumsum(self.widths()).tolist()]
+
+    def identifiers(self) -> list[Any]:
+        """The columns in which no two training rows shared a level."""
+        return [
+            self.labels[position] for position, levels in self.levels.items() if len(levels) == self.n_rows
+        ]
 
     def reference_names(self) -> list[str]:
         return [

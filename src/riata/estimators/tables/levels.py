@@ -101,6 +101,7 @@ def learn_layout(
             require_categories(table.labels[position], column.values)
         if found := _sorted_levels(column, kept):
             levels[position] = found
-    base = Layout(table.labels, [], coded=coded, library=table.library, unseen=options.get("unseen", "error"))
+    unseen, n_rows = str(options.get("unseen", "error")), table.n_rows if kept is None else int(kept.sum())
+    base = Layout(table.labels, [], coded=coded, library=table.library, unseen=unseen, n_rows=n_rows)
     full = _layout(base, levels, set())
     return full if coded or not levels else _with_references(full, columns, options, penalised)
