@@ -1,1 +1,5 @@
 """Helpers that the tests share."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support.processes", "tests.support.storage")
