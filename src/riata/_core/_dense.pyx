@@ -1,15 +1,14 @@
 """A dense design matrix, C- or Fortran-ordered, in single or double precision."""
 
 cimport cython
-from libc.stdint cimport int16_t
+from libc.math cimport sqrt
+from libc.stdint cimport int16_t, int32_t
 
 from riata._core._design cimport Columns, Design
 from riata._core._sketch cimport Sketch
 from riata._core._workspace cimport Workspace
-from riata._core.blas cimport add_products
+from riata._core.blas cimport add_combinations, add_products
 from riata._core.vector cimport centred_dot, centred_squares, fill, padded, real
-
-from libc.math cimport sqrt
 
 import numpy as np
 
@@ -72,12 +71,18 @@ cdef void load_slab(
     const real** start, Columns columns, Py_ssize_t top, Py_ssize_t height, const double* scale, double* out
 ) noexcept nogil:
     cdef const real* x
+    cdef const double* own
     cdef double centre
     cdef Py_ssize_t c, i
     for c in range(columns.count):
         x, centre = start[columns.index[c]] + top, columns.centre[columns.index[c]]
         for i in range(height):
-            out[c * padded(SLAB) + i] = scale[i] * (x[i] - centre)
+            out[i] = (x[i] - centre) * scale[i] if scale != NULL else x[i] - centre
+        if columns.row_scale != NULL:
+            own = columns.row_scale[c] + top
+            for i in range(height):
+                out[i] *= own[i]
+        out += padded(SLAB)
 
 
 cdef class DenseDesign(Design):
@@ -96,7 +101,7 @@ cdef class DenseDesign(Design):
         cdef bint by_column = matrix.flags.f_contiguous
         self.matrix, self.ones = matrix, np.ones(len(matrix), dtype=matrix.dtype)
         self.n_rows, self.n_columns = matrix.shape
-        self.item_size = matrix.itemsize
+        self.item_size, self.shares_passes = matrix.itemsize, True
         self.first_entry = <const char*><size_t>matrix.ctypes.data
         self.start = <const void**>self.take((self.n_columns + 1) * sizeof(void*))
         self.missing = self.indices(self.n_columns)
@@ -150,6 +155,43 @@ cdef class DenseDesign(Design):
         else:
             add_weighted(<const double*>self.start[j], columns.centre[j], scale, weight, self.n_rows, out)
 
+    cdef inline void load(
+        self, Columns columns, Py_ssize_t top, Py_ssize_t height, const double* scale, double* out
+    ) noexcept nogil:
+        """Centre some rows of the columns, times an optional scale for each row, into a slab."""
+        if self.item_size == sizeof(float):
+            load_slab(<const float**>self.start, columns, top, height, scale, out)
+        else:
+            load_slab(<const double**>self.start, columns, top, height, scale, out)
+
+    cdef Py_ssize_t extract(self, Columns columns, int32_t* rows, double* values) noexcept nogil:
+        cdef Py_ssize_t i
+        self.load(columns, 0, self.n_rows, NULL, values)
+        for i in range(self.n_rows):
+            rows[i] = i
+        return self.n_rows
+
+    cdef void combine_many(
+        self, Columns columns, Py_ssize_t n_outputs, const double* scale, double* out, double* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t top, height, n = self.n_rows, count = columns.count
+        for top from 0 <= top < n by SLAB:
+            height = min(<Py_ssize_t>SLAB, n - top)
+            self.load(columns, top, height, NULL, scratch)
+            add_combinations(height, n_outputs, count, scratch, padded(SLAB), scale, count, out + top, n)
+
+    cdef void correlate_many(
+        self, Columns columns, Py_ssize_t n_outputs, const double* vectors, double* out, double* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t top, height, n = self.n_rows, count = columns.count
+        fill(out, 0, n_outputs * count)
+        for top from 0 <= top < n by SLAB:
+            height = min(<Py_ssize_t>SLAB, n - top)
+            self.load(columns, top, height, NULL, scratch)
+            add_products(
+                "T", count, n_outputs, height, 1, scratch, padded(SLAB), vectors + top, n, out, count
+            )
+
     cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil:
         cdef Py_ssize_t c, j
         for c in range(columns.count):
@@ -176,10 +218,7 @@ cdef class DenseDesign(Design):
             height = min(<Py_ssize_t>SLAB, self.n_rows - top)
             for i in range(height):
                 root[i] = sqrt(weight[top + i])
-            if self.item_size == sizeof(float):
-                load_slab(<const float**>self.start, columns, top, height, root, scratch)
-            else:
-                load_slab(<const double**>self.start, columns, top, height, root, scratch)
+            self.load(columns, top, height, root, scratch)
             add_products("T", n_new, n_new, height, 1, new, step, new, step, out + first, stride)
             if first:
                 add_products("T", first, n_new, height, 1, scratch, step, new, step, out, stride)

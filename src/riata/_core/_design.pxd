@@ -1,3 +1,5 @@
+from libc.stdint cimport int32_t
+
 from riata._core._workspace cimport Workspace
 
 
@@ -6,10 +8,13 @@ cdef struct Columns:
     const Py_ssize_t* index
     Py_ssize_t count
     const double* centre
+    # For `gram` alone, and optional: each listed column's own factor for every row.
+    const double** row_scale
 
 
 cdef class Design(Workspace):
     cdef readonly Py_ssize_t n_rows, n_columns
+    cdef bint shares_passes
 
     cdef Py_ssize_t n_entries(self, Py_ssize_t column) noexcept nogil
     cdef int fetch(self, Columns columns) except -1 nogil
@@ -17,6 +22,13 @@ cdef class Design(Workspace):
     cdef void combine(self, Columns columns, const double* scale, double* out) noexcept nogil
     cdef void add_weighted(
         self, Columns columns, double scale, const double* weight, double* out
+    ) noexcept nogil
+    cdef Py_ssize_t extract(self, Columns columns, int32_t* rows, double* values) noexcept nogil
+    cdef void combine_many(
+        self, Columns columns, Py_ssize_t n_outputs, const double* scale, double* out, double* scratch
+    ) noexcept nogil
+    cdef void correlate_many(
+        self, Columns columns, Py_ssize_t n_outputs, const double* vectors, double* out, double* scratch
     ) noexcept nogil
     cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil
     cdef Py_ssize_t scratch_size(self, Py_ssize_t count) noexcept nogil

@@ -28,11 +28,25 @@ cdef class Design(Workspace):
     ) noexcept nogil:
         """out += scale·weight∘x for the first of the columns."""
 
+    cdef Py_ssize_t extract(self, Columns columns, int32_t* rows, double* values) noexcept nogil:
+        """Copy out the first column's entries, in row order; returns their count."""
+        return 0
+
+    cdef void combine_many(
+        self, Columns columns, Py_ssize_t n_outputs, const double* scale, double* out, double* scratch
+    ) noexcept nogil:
+        """`combine` for several outputs in one pass. Only a design that `shares_passes` offers it."""
+
+    cdef void correlate_many(
+        self, Columns columns, Py_ssize_t n_outputs, const double* vectors, double* out, double* scratch
+    ) noexcept nogil:
+        """`correlate` likewise."""
+
     cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil:
         """out[c] = Σ weight·x_c²."""
 
     cdef Py_ssize_t scratch_size(self, Py_ssize_t count) noexcept nogil:
-        """The doubles of scratch that `gram` needs for `count` columns, and `estimate` for any number."""
+        """The doubles of scratch that an operation on `count` columns needs; `estimate` counts as none."""
         return 0
 
     cdef int gram(

@@ -15,7 +15,9 @@ cdef struct Column:
     Py_ssize_t count
 
 
-cdef inline void meet_lanes(Column x, const double* side_by_side, double* out) noexcept nogil:
+cdef inline void meet_lanes(
+    Column x, const double* row_scale, const double* side_by_side, double* out
+) noexcept nogil:
     """The products of x with LANES dense columns that are stored row by row."""
     cdef double lanes[LANES]
     cdef const double* row
@@ -24,6 +26,8 @@ cdef inline void meet_lanes(Column x, const double* side_by_side, double* out) n
     clear_lanes(lanes)
     for i in range(x.count):
         row, value = side_by_side + <Py_ssize_t>x.rows[i] * LANES, x.values[i]
+        if row_scale != NULL:
+            value *= row_scale[x.rows[i]]
         for lane in range(LANES):
             lanes[lane] += value * row[lane]
     copy(lanes, out, LANES)
@@ -110,6 +114,13 @@ cdef class SparseDesign(Design):
         for i in range(x.count):
             out[x.rows[i]] += scale * weight[x.rows[i]] * x.values[i]
 
+    cdef Py_ssize_t extract(self, Columns columns, int32_t* rows, double* values) noexcept nogil:
+        cdef Column x = self.column(columns.index[0])
+        cdef Py_ssize_t i
+        for i in range(x.count):
+            rows[i], values[i] = x.rows[i], x.values[i]
+        return x.count
+
     cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil:
         cdef Py_ssize_t c, i
         cdef double result
@@ -129,6 +140,7 @@ cdef class SparseDesign(Design):
     ) except -1 nogil:
         # Lay a few new columns side by side, so that each stored entry meets them all in one vector step.
         cdef double lanes[LANES]
+        cdef double value
         cdef Py_ssize_t a, i, lane, width
         cdef Column x
         fill(scratch, 0, LANES * self.n_rows)
@@ -137,10 +149,13 @@ cdef class SparseDesign(Design):
             for lane in range(width):
                 x = self.column(columns.index[first + lane])
                 for i in range(x.count):
-                    scratch[<Py_ssize_t>x.rows[i] * LANES + lane] = weight[x.rows[i]] * x.values[i]
+                    value = weight[x.rows[i]] * x.values[i]
+                    if columns.row_scale != NULL:
+                        value *= columns.row_scale[first + lane][x.rows[i]]
+                    scratch[<Py_ssize_t>x.rows[i] * LANES + lane] = value
             for a in range(first + width):
                 x = self.column(columns.index[a])
-                meet_lanes(x, scratch, lanes)
+                meet_lanes(x, columns.row_scale[a] if columns.row_scale != NULL else NULL, scratch, lanes)
                 for lane in range(width):
                     out[(first + lane) * stride + a] = lanes[lane]
                 caller.tick(4 * x.count)

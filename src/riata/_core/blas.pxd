@@ -23,6 +23,18 @@ cdef inline void add_products(
         )
 
 
+cdef inline void add_combinations(
+    int length, int n_out, int count, const double* vectors, int stride,
+    const double* scale, int scale_stride, double* out, int out_stride,
+) noexcept nogil:
+    """Add Σ_c scale[b·scale_stride + c]·vector c to each vector b of `out`."""
+    cdef double one = 1
+    dgemm(
+        "N", "N", &length, &n_out, &count, &one,
+        <double*>vectors, &stride, <double*>scale, &scale_stride, &one, out, &out_stride,
+    )
+
+
 cdef inline void solve_lower(
     char* form, int size, const double* lower, int stride, int count, double* vectors, int vector_stride
 ) noexcept nogil:

@@ -60,6 +60,24 @@ _SHARED = {
         '{"min", "1se"}',
         "Take the least mean loss, or the simplest model within one standard error of it.",
     ),
+    "class_weight": (
+        'dict or "balanced"',
+        "Multiplies the weight of each class's rows. Balancing gives every class the same total.",
+    ),
+    "intercept_scaling": ("float", "Has no effect, since the intercept is never penalised."),
+    "l2": ("float", "The ridge penalty: Zou and Hastie's λ₂. With 0, this is the lasso."),
+    "corrected": (
+        "bool",
+        "Multiply the coefficients by 1 + `l2`, which undoes the ridge penalty's extra shrinkage.\n"
+        "Without it they are the naive elastic net's, which minimise the objective.",
+    ),
+    "fit_path": ("bool", "Whether to keep `path_` and `coef_path_`."),
+    "jitter": ("float", "Add uniform noise up to this size to y, seeded by `random_state`. Ties need none."),
+    "family": (
+        '{"gaussian", "poisson"}',
+        "The loss. With Poisson, y holds counts, the model is linear in the log of their mean, and\n"
+        "`offset` is the log of the exposure.",
+    ),
     "eps": ("float", "The smallest penalty of an automatic grid, as a share of the largest."),
     "alphas": (
         "int or array-like",

@@ -11,7 +11,8 @@ from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.base import LinearRegressor, regression_attributes
 from riata.estimators.documentation import documented
-from riata.estimators.training import Training, read_training, worst_gap
+from riata.estimators.training import Training, read_training
+from riata.linear.families import FAMILIES
 from riata.linear.path import PathFit
 from riata.linear.solution import Solution
 
@@ -45,9 +46,26 @@ def solve_once(model: Any, training: Training, alpha: float, l1_ratio: float) ->
         return PathFit(problem.whole, l1_ratio, warm).solve(np.array([alpha]), [relax])[0]
 
 
+class DescentRegressor(LinearRegressor):
+    _family = "gaussian"
+
+    def _family_name(self) -> str:
+        return parameters.choice("family", self.family, ["gaussian", "poisson"])
+
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        return FAMILIES[self._family].response(self._link(X, offset))
+
+    predict.__doc__ = LinearRegressor.predict.__doc__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family == "poisson"
+        return tags
+
+
 @public
 @documented
-class ElasticNet(LinearRegressor):
+class ElasticNet(DescentRegressor):
     """Linear regression with a mix of the lasso's and ridge's penalties.
 
     It minimises, over the coefficients b and the intercept::
@@ -87,6 +105,7 @@ class ElasticNet(LinearRegressor):
         alpha: float = 1.0,
         *,
         l1_ratio: float = 0.5,
+        family: str = "gaussian",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
@@ -102,6 +121,7 @@ class ElasticNet(LinearRegressor):
     ) -> None:
         self.alpha = alpha
         self.l1_ratio = l1_ratio
+        self.family = family
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.penalty_factor = penalty_factor
@@ -135,9 +155,11 @@ class ElasticNet(LinearRegressor):
             The fitted model.
         """
         alpha, l1_ratio = parameters.number("alpha", self.alpha), parameters.share("l1_ratio", self.l1_ratio)
-        training = read_training(X, y, sample_weight, offset, vars(self), penalised=alpha > 0)
+        training = read_training(
+            X, y, sample_weight, offset, vars(self), self._family_name(), penalised=alpha > 0
+        )
         solution = solve_once(self, training, alpha, l1_ratio)
-        training.warn_if_unfinished(worst_gap([solution]))
+        training.warn_if_unfinished(solution.worst_gap, solution.separated.any())
         self._store(**descent_attributes(training, solution, 0))
         return self
 
@@ -172,6 +194,7 @@ class Lasso(ElasticNet):
         self,
         alpha: float = 1.0,
         *,
+        family: str = "gaussian",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
@@ -187,6 +210,7 @@ class Lasso(ElasticNet):
     ) -> None:
         super().__init__(
             alpha=alpha,
+            family=family,
             fit_intercept=fit_intercept,
             standardize=standardize,
             penalty_factor=penalty_factor,

@@ -8,17 +8,16 @@ from riata._core.arrays import Floats
 from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.estimators import parameters
-from riata.estimators.base import LinearRegressor, regression_attributes
+from riata.estimators.base import regression_attributes
 from riata.estimators.documentation import documented
-from riata.estimators.elastic_net import ElasticNet, descent_attributes
+from riata.estimators.elastic_net import DescentRegressor, ElasticNet, descent_attributes
 from riata.estimators.path_search import fold_scorer, search_path
 from riata.estimators.training import read_alphas, read_training
-from riata.selection.splits import make_folds
 
 
 @public
 @documented
-class ElasticNetCV(LinearRegressor):
+class ElasticNetCV(DescentRegressor):
     """`ElasticNet` with its penalty chosen by cross-validating the whole path.
 
     Scaling is learnt inside each fold. An automatic grid is extended while its best penalty is its last.
@@ -42,7 +41,7 @@ class ElasticNetCV(LinearRegressor):
     alphas_ : ndarray of shape (n_alphas,) or (n_l1_ratios, n_alphas)
         The penalties tried.
     mse_path_ : ndarray of shape (n_alphas, n_folds) or (n_l1_ratios, n_alphas, n_folds)
-        Each fold's loss, at `relax_`: the mean squared error, unless `scoring` is given.
+        Each fold's loss, at `relax_`: the mean squared error or Poisson deviance, unless `scoring` is given.
     coef_, intercept_, dual_gap_, n_iter_
         As in `ElasticNet`.
 
@@ -67,6 +66,7 @@ class ElasticNetCV(LinearRegressor):
         cv: Any = None,
         scoring: Any = None,
         rule: str = "min",
+        family: str = "gaussian",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
@@ -86,6 +86,7 @@ class ElasticNetCV(LinearRegressor):
         self.cv = cv
         self.scoring = scoring
         self.rule = rule
+        self.family = family
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.penalty_factor = penalty_factor
@@ -116,8 +117,8 @@ class ElasticNetCV(LinearRegressor):
         """
         l1_ratios = parameters.numbers("l1_ratio", self.l1_ratio, 0, 1, ends="[]")
         alphas, eps = read_alphas(self.alphas), parameters.number("eps", self.eps, 0, 1, ends="(]")
-        training = read_training(X, y, sample_weight, offset, vars(self))
-        folds = make_folds(self.cv, X, training.y, groups, training.rows.kept, random_state=self.random_state)
+        training = read_training(X, y, sample_weight, offset, vars(self), self._family_name())
+        folds = training.folds(self.cv, X, groups, self.random_state)
 
         def model_with(coef: Floats, intercept: Floats) -> ElasticNet:
             model = ElasticNet()
@@ -136,7 +137,7 @@ class ElasticNetCV(LinearRegressor):
                 relax=self.relax,
                 rule=self.rule,
             )
-        training.warn_if_unfinished(search.worst_gap)
+        training.warn_if_unfinished(search.worst_gap, search.solution.separated[search.index].any())
         selection, several = search.selection, len(l1_ratios) > 1
         losses = np.moveaxis(selection.losses[:, :, selection.setting[1]], 0, -1)
         self._store(
@@ -183,6 +184,7 @@ class LassoCV(ElasticNetCV):
         cv: Any = None,
         scoring: Any = None,
         rule: str = "min",
+        family: str = "gaussian",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
@@ -202,6 +204,7 @@ class LassoCV(ElasticNetCV):
             cv=cv,
             scoring=scoring,
             rule=rule,
+            family=family,
             fit_intercept=fit_intercept,
             standardize=standardize,
             penalty_factor=penalty_factor,

@@ -6,7 +6,8 @@ from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.documentation import documented
 from riata.estimators.path import Path
-from riata.estimators.training import read_alphas, read_training, worst_gap
+from riata.estimators.training import read_alphas, read_training
+from riata.linear.families import FAMILIES
 from riata.linear.path import PathFit, penalty_grid
 
 
@@ -43,9 +44,9 @@ def fit_path(
     X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
         The rows.
     y : array-like of shape (n_samples,) or (n_samples, n_targets)
-        The target. Several targets are fitted separately, on one grid.
-    family : {"gaussian"}, default="gaussian"
-        The loss: half the squared error.
+        The target, or labels of any type. Several targets are fitted separately, on one grid.
+    family : {"gaussian", "binomial", "multinomial", "poisson"}, default="gaussian"
+        The loss: half the squared error, log-loss for two or more classes, or half the Poisson deviance.
     l1_ratio : float, default=1.0
         The lasso's share of the penalty: 1 is the lasso and 0 is ridge.
     eps : float, optional
@@ -74,7 +75,6 @@ def fit_path(
     array([203.,  73.])
     """
     options = {
-        "family": family,
         "fit_intercept": fit_intercept,
         "standardize": standardize,
         "penalty_factor": penalty_factor,
@@ -83,10 +83,13 @@ def fit_path(
         "tol": tol,
         "max_iter": max_iter,
         "unseen": unseen,
+        "n_jobs": n_jobs,
     }
     l1_ratio, relax = parameters.share("l1_ratio", l1_ratio), parameters.share("relax", relax)
     grid = read_alphas(alphas)
-    training = read_training(X, y, sample_weight, offset, options)
+    training = read_training(
+        X, y, sample_weight, offset, options, parameters.choice("family", family, list(FAMILIES))
+    )
     if eps is None:
         eps = (
             1e-2
@@ -100,6 +103,6 @@ def fit_path(
         if isinstance(grid, int):
             grid = penalty_grid(level, l1_ratio, grid, eps)
         [solution] = fit.solve(grid, [relax])
-    training.warn_if_unfinished(worst_gap([solution]))
+    training.warn_if_unfinished(solution.worst_gap, solution.separated.any())
     starts_null = bool(grid[0] * l1_ratio >= level * (1 - 1e-9))
-    return Path(grid, solution, training.family.name, training.learnt, starts_null=starts_null)
+    return Path(grid, solution, training, starts_null=starts_null)

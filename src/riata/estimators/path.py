@@ -11,14 +11,15 @@ from riata._core.products import product
 from riata._core.stored import Stored, public
 from riata.estimators import parameters
 from riata.estimators.base import add_offset
-from riata.estimators.features import read_features
+from riata.estimators.features import FittedColumns, read_features
+from riata.estimators.training import Training
 from riata.linear.families import FAMILIES
-from riata.linear.solution import Solution
+from riata.linear.solution import Solution, interpolate
 
 
 @public
-class Path(Stored):
-    """Linear models along decreasing penalties, as `fit_path` returns them.
+class Path(FittedColumns, Stored):
+    """Linear models along decreasing penalties, as `fit_path` and `lars_en_path` return them.
 
     With several targets or classes, `coef`, `intercept` and predictions have an axis for them after the
     penalties' axis.
@@ -39,19 +40,27 @@ class Path(Stored):
         The columns whose coefficient is non-zero at some penalty.
     family : str
         The loss.
+    coef_names_ : ndarray of str
+        A name for each coefficient.
+    classes_ : ndarray
+        For the binomial and multinomial families, the labels.
     """
 
-    n_features_in_: int
     _needs_offset = False
 
-    def __init__(
-        self, alphas: Floats, solution: Solution, family: str, learnt: dict[str, Any], *, starts_null: bool
-    ) -> None:
-        self.alphas, self.family, self.support = alphas, family, solution.support
+    def __init__(self, alphas: Floats, solution: Solution, training: Training, *, starts_null: bool) -> None:
+        self.alphas, self.family, self.support = alphas, training.family.name, solution.support
         self.dual_gap = solution.gap.max(axis=1)
         self._values, self._intercepts, self._starts_null = solution.values, solution.intercept, starts_null
-        self._deviation = solution.deviation
-        vars(self).update(learnt)
+        self._deviation, self._standardized = solution.deviation, training.settings.standardize
+        vars(self).update(training.learnt)
+
+    @property
+    def l1_norm(self) -> Floats:
+        """The L1 norm at each penalty: of the z-scored columns' coefficients, if those were penalised."""
+        deviation = self._deviation[self.support]
+        scale = np.where(self._standardized & (deviation > 0), deviation, 1)
+        return np.asarray(np.abs(self._values).sum(axis=1) @ scale)
 
     def _squeezed(self, array: Floats, axis: int) -> Floats:
         return array.squeeze(axis) if self._values.shape[1] == 1 else array
@@ -69,26 +78,30 @@ class Path(Stored):
         coef[..., self.support] = values
         return coef
 
-    def _between(self, place: Floats) -> tuple[Floats, Floats]:
-        """The values and intercepts at fractional places along the path."""
-        before = place.astype(np.intp)
-        after, share = np.minimum(before + 1, len(self.alphas) - 1), (place - before)[:, None]
-        values = (1 - share[..., None]) * self._values[before] + share[..., None] * self._values[after]
-        return values, (1 - share) * self._intercepts[before] + share * self._intercepts[after]
+    def _at(self, alpha: Any, fraction: Any) -> list[Floats]:
+        """The values and intercepts at some places between those stored."""
+        if (alpha is None) == (fraction is None):
+            raise ValueError(f"give alpha or fraction, and not both; got {alpha!r} and {fraction!r}")
+        if fraction is not None:
+            norm = np.maximum.accumulate(self.l1_norm)
+            least = norm[0] / norm[-1] if norm[-1] else 0
+            knob, at = norm, norm[-1] * parameters.numbers("fraction", fraction, least, 1, ends="[]")
+        else:
+            # Penalties that were printed or recomputed may miss the ends by rounding.
+            low = self.alphas[-1]
+            high = np.inf if self._starts_null else self.alphas[0] * (1 + 1e-9)
+            knob, at = -self.alphas, -parameters.numbers("alpha", alpha, low * (1 - 1e-9), high, ends="[]")
+        return interpolate(knob, at, self._values, self._intercepts)
 
-    def _at(self, alpha: Any) -> tuple[Floats, Floats]:
-        # Penalties that were printed or recomputed may miss the ends by rounding.
-        low, high = self.alphas[-1] * (1 - 1e-9), np.inf if self._starts_null else self.alphas[0] * (1 + 1e-9)
-        alphas = parameters.numbers("alpha", alpha, low, high, ends="[]")
-        return self._between(np.interp(-alphas, -self.alphas, np.arange(len(self.alphas))))
-
-    def coef_at(self, alpha: float) -> tuple[Floats, Any]:
-        """The coefficients and intercept at a penalty, on the line between its two neighbours in `alphas`."""
-        values, intercepts = self._at(alpha)
+    def coef_at(self, alpha: float | None = None, *, fraction: float | None = None) -> tuple[Floats, Any]:
+        """The coefficients and the intercept at one place on the path, given as in `predict`."""
+        values, intercepts = self._at(alpha, fraction)
+        if len(values) > 1:
+            raise ValueError("coef_at takes one alpha or fraction at a time")
         return self._squeezed(self._widened(values[0]), 0), self._squeezed(intercepts[0], 0)[()]
 
-    def predict(self, X: Any, alpha: Any = None, offset: Any = None) -> Floats:
-        """Predict the mean response: for a classifier's path, probabilities.
+    def predict(self, X: Any, alpha: Any = None, offset: Any = None, *, fraction: Any = None) -> Floats:
+        """Predict the mean response: the probability of each class, or of the second of two.
 
         Parameters
         ----------
@@ -96,9 +109,11 @@ class Path(Stored):
             The rows.
         alpha : float or array-like, optional
             Where on the path; by default, at each of `alphas`. Between two of them the coefficients are
-            interpolated linearly. A penalty that the path does not cover is an error.
+            interpolated linearly, which is exact for LARS. A penalty that the path does not cover is an error.
         offset : array-like of shape (n_samples,), optional
             Added to the linear predictor. A path that was fitted with one needs one.
+        fraction : float or array-like, optional
+            Where on the path, instead of `alpha`: the L1 norm as a share of the last model's.
 
         Returns
         -------
@@ -107,13 +122,14 @@ class Path(Stored):
         """
         features = read_features(self, X)
         require_finite(features.matrix, features.names)
-        values, intercepts = (self._values, self._intercepts) if alpha is None else self._at(alpha)
+        place = fraction if alpha is None else alpha
+        values, intercepts = (self._values, self._intercepts) if place is None else self._at(alpha, fraction)
         flat = values.reshape(intercepts.size, len(self.support))
         link = product(features.matrix, flat.T, self.support).reshape(-1, *intercepts.shape)
         link += intercepts
         add_offset(link, offset, self._needs_offset, link.shape[2])
         response = self._squeezed(FAMILIES[self.family].response(link), 2)
-        return response[:, 0] if alpha is not None and np.ndim(alpha) == 0 else response
+        return response[:, 0] if place is not None and np.ndim(place) == 0 else response
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "coef"}

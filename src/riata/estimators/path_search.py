@@ -11,9 +11,9 @@ from riata._core.folds import Fold
 from riata.estimators import parameters
 from riata.estimators.base import LinearModel
 from riata.estimators.path import Path
-from riata.estimators.training import Training, worst_gap
+from riata.estimators.training import Training
 from riata.linear.path import PathFit, penalty_grid
-from riata.linear.solution import Solution
+from riata.linear.solution import Solution, joined
 from riata.selection.curve import RULES
 from riata.selection.validation import (
     Selection,
@@ -54,11 +54,11 @@ def fold_scorer(
 
     def losses(solution: Solution, fold: Fold) -> Floats:
         X, y = rows.X[fold.test], rows.y[fold.test]
-        weight = rows.unit * rows.weight[fold.test] if rows.weighted else None
+        weight = None if training.scoring_weight is None else training.scoring_weight[fold.test]
         result = np.empty(len(solution.values))
         for index in range(len(result)):
             model = model_with(solution.coef(index, X.shape[1]), solution.intercept[index])
-            model._held_out_offset = None if rows.offset is None else rows.offset[fold.test]
+            model._hold_out(None if rows.offset is None else rows.offset[fold.test])
             result[index] = loss(model, X, y, weight)
         return result
 
@@ -76,6 +76,13 @@ class Search:
     l1_ratio: float
     relax: float
     worst_gap: float
+    #: For each fold and `l1_ratio`, its path at the chosen `relax`; kept only `by_total_weight`.
+    fold_paths: list[list[Solution]]
+
+
+def extend_to_richer(values: Floats, end: int, turn: int) -> Floats | None:
+    """The lasso's grid starts at the null model, and nothing is simpler than that."""
+    return None if end == 0 else extend_geometric(values, end, turn)
 
 
 def search_path(
@@ -84,45 +91,57 @@ def search_path(
     score: Callable[[Solution, Fold], Floats],
     *,
     alphas: int | Floats,
-    eps: float,
+    eps: float | Floats,
     l1_ratios: Floats,
     relax: Any,
     rule: Any,
+    by_total_weight: bool = False,
 ) -> Search:
+    """With `by_total_weight` the penalty stands against the summed loss, so a fold's alpha is larger."""
     rule = parameters.choice("rule", rule, RULES)
     blends = parameters.numbers("relax", relax, 0, 1, ends="[]").tolist()
-    problem = training.problem(thorough=True, folds=folds)
+    problem, weight = training.problem(thorough=True, folds=folds), training.rows.weight
     first = PathFit(problem.whole, l1_ratios.max())
     level = first.level()
     grids = [
-        penalty_grid(level, ratio, alphas, eps) if isinstance(alphas, int) else alphas for ratio in l1_ratios
+        penalty_grid(level, ratio, alphas, span) if isinstance(alphas, int) else alphas
+        for ratio, span in np.broadcast(l1_ratios, eps)
     ]
-    gaps = []
+    gaps: list[float] = []
+    stretches: dict[Fold, dict[float, list[list[Solution]]]] = {fold: {} for fold in folds}
 
     def fold_losses(fold: Fold, values: Floats) -> Floats:
-        sample, losses = problem.sample(fold), []
+        sample, losses, paths = problem.sample(fold), [], []
+        scale = weight.sum() / weight[fold.train].sum() if by_total_weight else 1
         for ratio, [grid] in zip(l1_ratios, values, strict=True):
-            solutions = PathFit(sample, ratio).solve(grid, blends)
-            gaps.append(worst_gap(solutions))
+            solutions = PathFit(sample, ratio).solve(scale * grid, blends)
+            gaps.extend(solution.worst_gap for solution in solutions)
             losses.append([score(solution, fold) for solution in solutions])
+            if by_total_weight:
+                paths.append(solutions)
+        stretches[fold][-values.flat[0]] = paths
         return np.array(losses)
 
-    def extend(values: Floats, end: int, turn: int) -> Floats | None:
-        # The lasso's grid starts at the null model, and nothing is simpler than that.
-        return None if level == 0 or (end == 0 and l1_ratios.all()) else extend_geometric(values, end, turn)
-
+    extend = extend_to_richer if l1_ratios.all() else extend_geometric
     selection = cross_validate(
         over_folds(fold_losses, folds),
         np.array(grids)[:, None, :],
-        held_out_weights(folds, training.rows.weight),
-        extend if isinstance(alphas, int) and eps < 1 else None,
+        held_out_weights(folds, weight),
+        extend if isinstance(alphas, int) and level > 0 and np.max(eps) < 1 else None,
     )
-    l1_ratio, blend = float(l1_ratios[selection.setting[0]]), blends[selection.setting[1]]
-    grid = selection.curve.values
-    [solution] = (first if l1_ratio == first.l1_ratio else PathFit(problem.whole, l1_ratio)).solve(
-        grid, [blend]
+    ratio, blend = selection.setting
+    l1_ratio, grid = float(l1_ratios[ratio]), selection.curve.values
+    fit = first if l1_ratio == first.l1_ratio else PathFit(problem.whole, l1_ratio)
+    [solution] = fit.solve(grid, [blends[blend]])
+    path = Path(grid, solution, training, starts_null=bool(grid[0] * l1_ratio >= level * (1 - 1e-9)))
+    fold_paths = [
+        [
+            joined([stretch[blend] for stretch in parts], axis=0)
+            for parts in zip(*(found[key] for key in sorted(found)), strict=True)
+        ]
+        for found in stretches.values()
+    ]
+    gap = float(np.max([*gaps, solution.worst_gap]))
+    return Search(
+        selection, solution, path, selection.curve.index(rule), l1_ratio, blends[blend], gap, fold_paths
     )
-    starts_null = bool(grid[0] * l1_ratio >= level * (1 - 1e-9))
-    path = Path(grid, solution, training.family.name, training.learnt, starts_null=starts_null)
-    gap = float(np.max([*gaps, worst_gap([solution])]))
-    return Search(selection, solution, path, selection.curve.index(rule), l1_ratio, blend, gap)

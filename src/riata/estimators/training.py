@@ -7,17 +7,20 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from riata._core.arrays import Floats
+from riata._core.arrays import Floats, Indices
 from riata._core.folds import Fold
 from riata.estimators import parameters
 from riata.estimators.column_options import read_bounds, read_penalty_factor
 from riata.estimators.features import Features, learn_features
+from riata.estimators.labels import class_weights, read_labels
 from riata.estimators.rows import Rows, read_offset, read_target, read_weight, weighted_rows
 from riata.linear.families import FAMILIES, Family
+from riata.linear.glm import GlmProblem
 from riata.linear.problem import Problem, Settings
-from riata.linear.solution import Solution
+from riata.selection.splits import make_folds
 
 # A gap this small is rounding, so it is no cause for a warning whatever `tol` asks.
 _ROUNDING_GAP = 1e-12
@@ -43,7 +46,10 @@ def read_alphas(alphas: Any) -> int | Floats:
 
 @dataclass(frozen=True)
 class Training:
-    """Checked input. `y` is as given, and `targets` is what the family's loss reads, for the kept rows."""
+    """Checked input. `y` covers the rows as given, and `targets`, what the loss reads, the kept ones.
+
+    `scoring_weight` is the user's own weight for the kept rows, without that of their classes.
+    """
 
     features: Features
     learnt: dict[str, Any]
@@ -52,44 +58,130 @@ class Training:
     targets: Floats
     family: Family
     settings: Settings
+    scoring_weight: Floats | None
+    balanced: bool
 
     def problem(self, *, thorough: bool, folds: Sequence[Fold] = ()) -> Problem:
-        rows = self.rows
+        rows, names = self.rows, self.features.names
+        if self.family.loss is not None:
+            options: dict[str, Any] = {
+                "family": self.family,
+                "offset": rows.offset,
+                "balanced": self.balanced,
+            }
+            return GlmProblem(rows.X, self.targets, rows.weight, self.settings, names=names, **options)
         targets = self.targets if rows.offset is None else self.targets - rows.offset
         return Problem(
-            rows.X,
-            targets,
-            rows.weight,
-            self.settings,
-            thorough=thorough,
-            folds=folds,
-            names=self.features.names,
+            rows.X, targets, rows.weight, self.settings, thorough=thorough, folds=folds, names=names
         )
 
-    def warn_if_unfinished(self, gap: float) -> None:
-        tol, max_iter = self.settings.tol, self.settings.max_iter
-        if not gap <= max(tol, _ROUNDING_GAP):
-            warnings.warn(
-                f"The descent stopped at a duality gap of {gap:.2g}, above tol={tol:g}. Raise "
-                f"max_iter={max_iter}, or tol if the columns are too collinear for that accuracy.",
-                ConvergenceWarning,
-                stacklevel=3,
+    def folds(self, cv: Any, X: Any, groups: Any, random_state: Any) -> list[Fold]:
+        """The folds that can be fitted, less the held-out rows of classes that they never train on."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class")
+            folds = make_folds(
+                cv,
+                X,
+                self.y,
+                groups,
+                self.rows.kept,
+                stratify=self.family.classifies,
+                random_state=random_state,
             )
+        if self.family.loss is None:
+            return folds
+        folds = [usable for fold in folds if (usable := self._usable(fold)) is not None]
+        if not folds:
+            lack = "a second class" if self.family.classifies else "a positive count"
+            raise ValueError(f"cv has no fold that can be scored: the training rows of each lack {lack}")
+        return folds
+
+    def _usable(self, fold: Fold) -> Fold | None:
+        train = fold.train
+        mean = self.targets[train].mean(axis=0)
+        if not self.family.coupled:
+            return fold if ((mean > 0) & ((mean < 1) | (not self.family.classifies))).all() else None
+        test = fold.test[self.targets[fold.test] @ mean > 0]
+        if np.count_nonzero(mean) < 2 or not len(test):
+            return None
+        return fold if len(test) == len(fold.test) else Fold(fold.n_rows, test, train)
+
+    def warn_if_unfinished(self, gap: float, separated: Any = False) -> None:
+        tol, max_iter = self.settings.tol, self.settings.max_iter
+        if separated:
+            what = "classes" if self.family.classifies else "zero counts from the others"
+            message = (
+                f"Separation: unpenalised columns tell some of the {what} apart exactly, so no finite fit is "
+                "best, and the size of these coefficients is arbitrary. Penalise those columns (a finite C "
+                "or positive alpha, relax=0, no penalty_factor of 0) or drop them."
+            )
+        elif not gap <= max(tol, _ROUNDING_GAP):
+            message = (
+                f"The descent stopped at a duality gap of {gap:.2g}, above tol={tol:g}. Raise "
+                f"max_iter={max_iter}, or tol if the columns are too collinear for that accuracy."
+            )
+        else:
+            return
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def _class_targets(classes: NDArray[Any], codes: Indices, family: str) -> tuple[NDArray[Any], Floats, Family]:
+    """The classes that occur, the indicators that the loss reads, and the family that suits them."""
+    present = np.flatnonzero(np.bincount(codes))
+    if len(present) < 2:
+        raise ValueError(
+            f"y has only one class of positive weight, {classes[present].tolist()[0]!r}; two are needed"
+        )
+    if family == "binomial" and len(present) > 2:
+        raise ValueError(f'y has {len(present)} classes, and family="binomial" takes two; use "multinomial"')
+    coupled = family == "multinomial" or len(present) > 2
+    indicators = np.equal.outer(present if coupled else present[1:], codes).T.astype(np.float64)
+    return classes[present], indicators, FAMILIES["multinomial" if coupled else "binomial"]
+
+
+def _require_counts(targets: Floats) -> None:
+    if targets.min() < 0:
+        raise ValueError(f'y holds {targets.min():g}, and family="poisson" needs counts of 0 or more')
+    if not targets.any(axis=0).all():
+        raise ValueError('y is 0 in every row of positive weight, so family="poisson" has no finite fit')
 
 
 def read_training(
-    X: Any, y: Any, sample_weight: Any, offset: Any, options: Mapping[str, Any], *, penalised: bool = True
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    offset: Any,
+    options: Mapping[str, Any],
+    family_name: str = "gaussian",
+    *,
+    penalised: bool = True,
 ) -> Training:
-    features, learnt = learn_features(X, options, penalised=penalised)
+    """`family_name` may also be "logistic": binomial or multinomial, as the classes need."""
+    features, learnt = learn_features(X, options, penalised=penalised, sample_weight=sample_weight)
     n = features.matrix.shape[0]
-    family = FAMILIES[parameters.choice("family", options.get("family", "gaussian"), list(FAMILIES))]
-    y = read_target(y, n)
-    offset = read_offset(offset, n, y.size // n)
-    rows = weighted_rows(features, y, read_weight(sample_weight, n), offset)
-    targets = rows.y.reshape(len(rows.y), -1)
-    learnt["_needs_offset"] = offset is not None
-    return Training(features, learnt, y, rows, targets, family, read_settings(features, options))
-
-
-def worst_gap(solutions: Sequence[Solution]) -> float:
-    return float(np.max([solution.gap.max() for solution in solutions]))
+    given = weight = read_weight(sample_weight, n)
+    class_weight = options.get("class_weight")
+    if family_name == "logistic" or FAMILIES[family_name].classifies:
+        classes, codes = read_labels(y, n)
+        if class_weight is not None:
+            weight = class_weights(class_weight, classes, codes, given)[codes] * (
+                1 if given is None else given
+            )
+        kept = codes if weight is None else codes[weight / max(weight.max(), 1e-300) > 0]
+        if not len(kept):
+            raise ValueError("class_weight is zero for every class")
+        y = classes[codes]
+        learnt["classes_"], targets, family = _class_targets(classes, kept, family_name)
+        rows = weighted_rows(features, y, weight, read_offset(offset, n, targets.shape[1]))
+    else:
+        y, family = read_target(y, n), FAMILIES[family_name]
+        rows = weighted_rows(features, y, weight, read_offset(offset, n, y.size // n))
+        targets = rows.y.reshape(len(rows.y), -1)
+        if family.name == "poisson":
+            _require_counts(targets)
+    learnt |= {"_needs_offset": offset is not None, "_family": family.name}
+    given = given if given is None or rows.kept is None else given[rows.kept]
+    settings = read_settings(features, options)
+    return Training(
+        features, learnt, y, rows, targets, family, settings, given, isinstance(class_weight, str)
+    )

@@ -2,4 +2,16 @@
 
 from riata._core.cpu import load_kernels
 
-load_kernels(__name__, "_quadratic", "_cholesky", "_screen", "_working_set", "_descent", "_path")
+load_kernels(
+    __name__,
+    "_quadratic",
+    "_cholesky",
+    "_screen",
+    "_working_set",
+    "_descent",
+    "_path",
+    "_lars",
+    "_losses",
+    "_coupled",
+    "_newton",
+)

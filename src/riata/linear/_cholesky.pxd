@@ -6,6 +6,7 @@ cdef class Cholesky(Square):
     cdef Py_ssize_t* member
     cdef Py_ssize_t* position
     cdef double* ridge
+    cdef double* by_slot
     cdef double* scratch
     cdef Py_ssize_t scratch_stride
 
@@ -14,4 +15,7 @@ cdef class Cholesky(Square):
     ) except -1 nogil
     cdef int remove(self, const Py_ssize_t* positions, Py_ssize_t count) except -1 nogil
     cdef void truncate(self, Py_ssize_t size) noexcept nogil
-    cdef void solve(self, double* vector) noexcept nogil
+    cdef void substitute(self, char* form, double* vector) noexcept nogil
+    cdef void image(
+        self, GramQuadratic model, const double* step, const double* products, double* out
+    ) noexcept nogil

@@ -8,7 +8,7 @@ from libc.math cimport sqrt
 from libc.string cimport memmove
 
 from riata._core.blas cimport add_products, solve_lower
-from riata._core.vector cimport copy, dot, larger
+from riata._core.vector cimport copy, dot, fill, larger
 
 cdef enum:
     BATCH = 64  # slots that enter or leave in one pass over the factor
@@ -32,14 +32,17 @@ cdef class Cholesky(Square):
     def __init__(self, Py_ssize_t n_slots):
         cdef Py_ssize_t slot
         self.member, self.position = self.indices(n_slots), self.indices(n_slots)
-        self.ridge = self.doubles(n_slots)
+        self.ridge, self.by_slot = self.doubles(n_slots), self.doubles(n_slots)
         for slot in range(n_slots):
             self.position[slot] = -1
 
     cdef int append(
         self, GramQuadratic model, const Py_ssize_t* slots, Py_ssize_t count, const double* ridge
     ) except -1 nogil:
-        """Add the slots last; `ridge` goes by slot, and the factor remembers it."""
+        """Add the slots last; `ridge` goes by slot, and the factor remembers it.
+
+        After a single slot, `scratch` holds its row of L.
+        """
         cdef Py_ssize_t old, width, a, b, stride
         cdef const double* products
         cdef double* row
@@ -115,7 +118,25 @@ cdef class Cholesky(Square):
             self.size -= 1
             self.position[self.member[self.size]] = -1
 
-    cdef void solve(self, double* vector) noexcept nogil:
-        """Overwrite a vector, in the members' order, with (L·Lᵀ)⁻¹ times it."""
-        solve_lower("N", self.size, self.entries, self.stride, 1, vector, self.stride)
-        solve_lower("T", self.size, self.entries, self.stride, 1, vector, self.stride)
+    cdef void substitute(self, char* form, double* vector) noexcept nogil:
+        """Overwrite a vector, in the members' order, with L⁻¹ (form "N") or L⁻ᵀ ("T") times it."""
+        if self.size:
+            solve_lower(form, self.size, self.entries, self.stride, 1, vector, self.stride)
+
+    cdef void image(
+        self, GramQuadratic model, const double* step, const double* products, double* out
+    ) noexcept nogil:
+        """Write H·step over all slots, given the members' step and their own part of the product.
+
+        It reads the members' rows of H or the others' rows, whichever are fewer.
+        """
+        cdef Py_ssize_t i, slot
+        if 2 * self.size <= model.size:
+            model.spread(self.member, self.size, step, out)
+            return
+        fill(self.by_slot, 0, model.size)
+        for i in range(self.size):
+            self.by_slot[self.member[i]], out[self.member[i]] = step[i], products[i]
+        for slot in range(model.size):
+            if self.position[slot] < 0:
+                out[slot] = dot(model.row(slot), self.by_slot, model.size)

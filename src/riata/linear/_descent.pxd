@@ -38,12 +38,13 @@ cdef class Descent(Workspace):
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls
     ) noexcept nogil
     cdef double gap_of(self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls) noexcept nogil
+    cdef void gauge_noise(self) noexcept nogil
+    cdef double present_gap(self) noexcept nogil
     cdef Py_ssize_t sweep(self, bint held_only) noexcept nogil
     cdef void jump(self, const double* target) noexcept nogil
     cdef int list_free(self) except -1 nogil
     cdef double gap_left(self) noexcept nogil
     cdef bint find_step(self, double goal, bint settled) except -1 nogil
     cdef void precondition(self) noexcept nogil
-    cdef void complete_image(self) noexcept nogil
     cdef bint take_step(self) noexcept nogil
     cdef int solve(self, double goal, Py_ssize_t max_sweeps) except -1 nogil

@@ -90,6 +90,18 @@ cdef class Descent(Workspace):
         cdef Certificate part = self.certify(slots, count, pulls)
         return smaller(part.whole, part.scaled + (1 - part.scale) ** 2 * larger(self.loss, 0))
 
+    cdef void gauge_noise(self) noexcept nogil:
+        """Set `noise`, which times a slot's norm is the rounding error of its pull."""
+        cdef Py_ssize_t slot
+        cdef double size = sqrt(2 * self.null_loss)
+        for slot in range(self.model.size):
+            size += fabs(self.coef[slot]) * self.norm[slot]
+        self.noise = ROUNDING * size
+
+    cdef double present_gap(self) noexcept nogil:
+        self.model.refresh()
+        return larger(0, self.gap_of(self.every, self.model.size, self.model.pulls))
+
     cdef Py_ssize_t sweep(self, bint held_only) noexcept nogil:
         """One cyclic pass of soft-thresholding; returns how many coordinates were freed or caught."""
         cdef Py_ssize_t slot, changes = 0
@@ -169,9 +181,10 @@ cdef class Descent(Workspace):
         cdef Py_ssize_t i, slot, turn, count = self.n_free, image_size = self.model.image_size()
         cdef double left, length, carried, progress, last_progress = INFINITY
         cdef bint factored = self.working.on_gram
+        self.model.refresh()
         for i in range(count):
             slot = self.free[i]
-            self.slope[i] = self.model.pull(slot) - penalty_slope(self.penalty + slot, self.coef[slot])
+            self.slope[i] = self.model.pulls[slot] - penalty_slope(self.penalty + slot, self.coef[slot])
             self.remainder[i] = self.slope[i]
             self.step[i] = self.direction[i] = self.product[i] = 0
         left = self.gap_left()
@@ -208,7 +221,9 @@ cdef class Descent(Workspace):
             if self.gap_left() <= goal:
                 break
         if factored:
-            self.complete_image()
+            for i in range(count):
+                self.product[i] = self.slope[i] - self.remainder[i] - self.ridge[self.free[i]] * self.step[i]
+            self.factor.image(self.working.gram, self.step, self.product, self.step_image)
         return True
 
     cdef void precondition(self) noexcept nogil:
@@ -216,26 +231,12 @@ cdef class Descent(Workspace):
         cdef Py_ssize_t i, slot
         if self.working.on_gram:
             copy(self.remainder, self.scaled, self.n_free)
-            self.factor.solve(self.scaled)
+            self.factor.substitute("N", self.scaled)
+            self.factor.substitute("T", self.scaled)
             return
         for i in range(self.n_free):
             slot = self.free[i]
             self.scaled[i] = self.remainder[i] / (self.model.curvature[slot] + self.ridge[slot])
-
-    cdef void complete_image(self) noexcept nogil:
-        """Find the step's image on the Gram form, from the rows of the free slots or of the others."""
-        cdef Py_ssize_t i, slot, size = self.model.size
-        if 2 * self.n_free <= size:
-            self.model.spread(self.free, self.n_free, self.step, self.step_image)
-            return
-        fill(self.image, 0, size)
-        for i in range(self.n_free):
-            slot = self.free[i]
-            self.image[slot] = self.step[i]
-            self.step_image[slot] = self.slope[i] - self.remainder[i] - self.ridge[slot] * self.step[i]
-        for slot in range(size):
-            if self.factor.position[slot] < 0:
-                self.step_image[slot] = dot(self.working.gram.row(slot), self.image, size)
 
     cdef bint take_step(self) noexcept nogil:
         """Take as much of the step as pays, holding coordinates at zero or a bound; true if any was caught.
@@ -289,14 +290,11 @@ cdef class Descent(Workspace):
 
     cdef int solve(self, double goal, Py_ssize_t max_sweeps) except -1 nogil:
         """Descend until the gap is under `goal`, `n_sweeps` reaches its limit, or nothing more is gained."""
-        cdef Py_ssize_t slot, changes = 1
-        cdef double size, best_gap = INFINITY, last_loss = INFINITY
+        cdef Py_ssize_t changes = 1
+        cdef double best_gap = INFINITY, last_loss = INFINITY
         cdef int idle = 0
         while True:
-            size = sqrt(2 * self.null_loss)
-            for slot in range(self.model.size):
-                size += fabs(self.coef[slot]) * self.norm[slot]
-            self.noise = ROUNDING * size
+            self.gauge_noise()
             # Each pass that goes on has caught a coordinate, so this ends.
             while True:
                 self.list_free()
@@ -304,8 +302,7 @@ cdef class Descent(Workspace):
                     break
                 if not self.working.on_gram:
                     break
-            self.model.refresh()
-            self.gap = larger(0, self.gap_of(self.every, self.model.size, self.model.pulls))
+            self.gap = self.present_gap()
             if self.gap < best_gap or fabs(self.loss - last_loss) > ROUNDING * self.null_loss:
                 idle = 0
             idle += 1

@@ -9,12 +9,23 @@ cdef enum Hold:
     ZEROS
 
 
+cdef struct Knot:
+    # One solution of a path, over the slots that there were then.
+    double alpha, gap
+    Py_ssize_t size, sweeps
+    bint separated
+    double* coef
+    Knot* previous
+
+
 cdef class PathSolver(Workspace):
     cdef WorkingSet working
     cdef Descent descent
     cdef const double[::1] l1_factor, l2_factor, lower, upper
     cdef double l1, l2, earlier_alpha, alpha, tol, gap
     cdef Hold hold
+    cdef bint nonlinear, separated
+    cdef Knot* newest_knot
     cdef Py_ssize_t max_iter, n_priced, n_earlier
     cdef readonly Py_ssize_t n_solved
     cdef double* earlier
@@ -26,3 +37,4 @@ cdef class PathSolver(Workspace):
     cdef int solve(self, double goal, double margin) except -1 nogil
     cdef bint predict(self, double alpha) noexcept nogil
     cdef int advance(self, double alpha, double l1_ratio, double goal, double margin) except -1 nogil
+    cdef int keep(self) except -1 nogil

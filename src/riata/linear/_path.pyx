@@ -1,6 +1,6 @@
 """Follow the elastic net from one penalty to the next, growing the working set as the screen asks."""
 
-from libc.math cimport fabs
+from libc.math cimport fabs, log
 
 from riata._core.vector cimport clip, copy, larger, smaller
 from riata.linear._penalty cimport Penalty, stay_smooth
@@ -70,7 +70,7 @@ cdef class PathSolver(Workspace):
             self.descent.solve(goal, self.max_iter)
             if self.hold != NOTHING:
                 break
-            n_violating = self.working.grow(self.working.coef, self.l1, margin)
+            n_violating = self.working.grow(self.l1, margin, self.descent.noise)
             self.price(self.n_priced)
         self.gap = self.descent.gap
         return 0
@@ -79,8 +79,13 @@ cdef class PathSolver(Workspace):
         """Continue the line through the last two solutions into `target`; false if that is no help."""
         cdef Py_ssize_t slot
         cdef double b, ahead = (self.alpha - alpha) / (self.earlier_alpha - self.alpha)
-        # On the Gram form, the first Newton step makes the same prediction exactly.
-        if self.working.on_gram or not 0 < ahead < 2:
+        if self.nonlinear:
+            # Least-squares coefficients move in step with the penalty, and other losses' with its log.
+            ahead = log(self.alpha / alpha) / log(self.earlier_alpha / self.alpha)
+        elif self.working.on_gram:
+            # The first Newton step makes the same prediction exactly.
+            return False
+        if not 0 < ahead < 2:
             return False
         for slot in range(self.working.size):
             b = self.target[slot] = self.working.coef[slot]
@@ -128,7 +133,7 @@ cdef class PathSolver(Workspace):
             self.set_penalty(0, 0, PENALISED)
             self.solve(NULL_TOL * self.descent.null_loss, 0)
             while n_violating:
-                n_violating = self.working.grow(self.working.coef, level, 0)
+                n_violating = self.working.grow(level, 0, self.descent.noise)
                 self.price(self.n_priced)
                 self.descent.model.refresh()
                 for slot in range(self.working.size):
@@ -143,14 +148,9 @@ cdef class PathSolver(Workspace):
         return level
 
     def solve_path(self, const double[::1] alphas, double l1_ratio):
-        """Solve at each of the decreasing penalties; returns the solutions by slot, gaps and sweeps."""
+        """Solve at each of the decreasing penalties, and keep the solutions for `harvest`."""
         cdef Py_ssize_t k, count = alphas.shape[0]
         cdef double deepest, margin, null_loss = self.descent.null_loss
-        cdef Py_ssize_t[::1] sweeps = np.empty(count, np.intp)
-        cdef double[::1] gaps = np.empty(count)
-        cdef Workspace archive = Workspace()
-        cdef Py_ssize_t* sizes = archive.indices(count)
-        cdef double** kept = <double**>archive.take(count * sizeof(double*))
         with nogil:
             for k in range(count):
                 deepest = larger(alphas[k], DEEPEST_WALK * self.alpha)
@@ -158,24 +158,48 @@ cdef class PathSolver(Workspace):
                     self.advance(LONGEST_STRIDE * self.alpha, l1_ratio, ROUGH_TOL * null_loss, WIDEST_MARGIN)
                 margin = 1 - alphas[k + 1] / alphas[k] if k + 1 < count and alphas[k] > 0 else 0
                 self.advance(alphas[k], l1_ratio, self.tol * null_loss, smaller(margin, WIDEST_MARGIN))
-                sizes[k], kept[k] = self.working.size, archive.doubles(self.working.size)
-                copy(self.working.coef, kept[k], sizes[k])
-                gaps[k] = self.gap / null_loss if self.gap != 0 else 0
-                sweeps[k], self.n_solved = self.descent.n_sweeps, k + 1
-        cdef double[:, ::1] solutions = np.zeros((count, self.working.size))
-        for k in range(count):
-            copy(kept[k], &solutions[k, 0], sizes[k])
-        return np.asarray(solutions), np.asarray(gaps), np.asarray(sweeps)
+                self.keep()
 
-    def refit(self, double[::1] solution):
-        """Overwrite a solution with the unpenalised minimum on its support; returns the gap."""
+    def refit(self, const double[:, ::1] solutions):
+        """Minimise with no penalty on the support of each solution, and keep the results for `harvest`."""
+        cdef Py_ssize_t k, slot
+        cdef bint changed
         with nogil:
-            copy(&solution[0], self.target, self.working.size)
-            self.jump()
-            self.set_penalty(0, 0, ZEROS)
-            self.solve(self.tol * self.descent.null_loss, 0)
-            copy(self.working.coef, &solution[0], self.working.size)
-        return self.gap / self.descent.null_loss if self.gap != 0 else 0
+            for k in range(solutions.shape[0]):
+                changed = k == 0
+                for slot in range(self.working.size):
+                    changed = changed or (solutions[k, slot] == 0) != (solutions[k - 1, slot] == 0)
+                if changed:
+                    copy(&solutions[k, 0], self.target, self.working.size)
+                    self.jump()
+                    self.set_penalty(0, 0, ZEROS)
+                    self.solve(self.tol * self.descent.null_loss, 0)
+                self.keep()
+
+    cdef int keep(self) except -1 nogil:
+        cdef Knot* knot = <Knot*>self.take(sizeof(Knot))
+        knot[0] = Knot(
+            self.alpha, self.gap / self.descent.null_loss if self.gap != 0 else 0, self.working.size,
+            self.descent.n_sweeps, self.separated, self.doubles(self.working.size), self.newest_knot,
+        )
+        copy(self.working.coef, knot.coef, knot.size)
+        self.newest_knot = knot
+        self.n_solved += 1
+        return 0
+
+    def harvest(self):
+        """Hand over what was kept: penalties, solutions by slot, gaps, sweeps and signs of separation."""
+        cdef Py_ssize_t k, count = self.n_solved
+        cdef double[::1] alphas = np.empty(count), gaps = np.empty(count)
+        cdef double[:, ::1] solutions = np.zeros((count, self.working.size))
+        cdef Py_ssize_t[::1] sweeps = np.empty(count, np.intp), separated = np.empty(count, np.intp)
+        cdef Knot* knot = self.newest_knot
+        for k in reversed(range(count)):
+            alphas[k], gaps[k], sweeps[k], separated[k] = knot.alpha, knot.gap, knot.sweeps, knot.separated
+            copy(knot.coef, &solutions[k, 0], knot.size)
+            knot = knot.previous
+        self.newest_knot, self.n_solved = NULL, 0
+        return tuple(map(np.asarray, (alphas, solutions, gaps, sweeps, separated)))
 
     def coordinates(self):
         """The coordinate that each slot holds."""

@@ -31,10 +31,16 @@ cdef class RowQuadratic(Quadratic):
     cdef Py_ssize_t* column
     cdef Py_ssize_t* output
     cdef Py_ssize_t* chosen
+    cdef Py_ssize_t* every
     cdef bint fresh
 
     cdef Columns columns(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil
     cdef int append(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil
+    cdef void reweigh(self) noexcept nogil
+    cdef void weigh(self, double* change) noexcept nogil
+    cdef void predictor(
+        self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out
+    ) noexcept nogil
     cdef void measure(self, Py_ssize_t first) noexcept nogil
     cdef int reserve_scratch(self, Py_ssize_t size) except -1 nogil
     cdef int products(self, Py_ssize_t first, double* out, Py_ssize_t stride) except -1 nogil

@@ -54,23 +54,23 @@ cdef class RowQuadratic(Quadratic):
         super().__init__(self.n_outputs * (design.n_columns + 1), len(residual))
         self.weight, self.residual = self.doubles(len(residual)), self.doubles(len(residual))
         self.column, self.output = self.indices(self.capacity), self.indices(self.capacity)
-        self.chosen = self.indices(self.capacity)
+        self.chosen, self.every = self.indices(self.capacity), self.indices(self.capacity)
         copy(&weight[0], self.weight, len(residual))
         copy(&residual[0], self.residual, len(residual))
 
     cdef Columns columns(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
-        return Columns(self.column + first, count, &self.centre[0])
+        return Columns(self.column + first, count, &self.centre[0], NULL)
 
     cdef int append(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil:
         """Give each coordinate the next slot."""
         cdef Py_ssize_t c, first = self.size, width = self.design.n_columns + 1
         for c in range(count):
             self.output[first + c], self.column[first + c] = coordinates[c] // width, coordinates[c] % width
-            self.chosen[c] = first + c
+            self.every[first + c] = first + c
             self.cost += self.design.n_entries(self.column[first + c])
         self.size += count
         self.design.fetch(self.columns(first, count))
-        self.collect(self.residual, self.chosen, count, self.pulls + first)
+        self.collect(self.residual, self.every + first, count, self.pulls + first)
         self.measure(first)
         return 0
 
@@ -98,9 +98,8 @@ cdef class RowQuadratic(Quadratic):
         return self.pulls[slot]
 
     cdef void refresh(self) noexcept nogil:
-        cdef Py_ssize_t slot
-        for slot in range(self.size):
-            self.pull(slot)
+        if not self.fresh:
+            self.collect(self.residual, self.every, self.size, self.pulls)
         self.fresh = True
 
     cdef void move(self, Py_ssize_t slot, double step) noexcept nogil:
@@ -110,14 +109,28 @@ cdef class RowQuadratic(Quadratic):
     cdef void spread(
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* image
     ) noexcept nogil:
+        self.predictor(slots, count, step, image)
+        self.weigh(image)
+
+    cdef void predictor(
+        self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out
+    ) noexcept nogil:
+        """Write X·step."""
         cdef Py_ssize_t i
-        cdef const double* weight = self.weight
         for i in range(count):
             self.chosen[i] = self.column[slots[i]]
-        fill(image, 0, self.n_rows)
-        self.design.combine(Columns(self.chosen, count, &self.centre[0]), step, image)
+        fill(out, 0, self.n_rows)
+        self.design.combine(Columns(self.chosen, count, &self.centre[0], NULL), step, out)
+
+    cdef void weigh(self, double* change) noexcept nogil:
+        """Multiply a change of the linear predictor by the rows' curvature."""
+        cdef Py_ssize_t i
+        cdef const double* weight = self.weight
         for i in range(self.n_rows):
-            image[i] *= weight[i]
+            change[i] *= weight[i]
+
+    cdef void reweigh(self) noexcept nogil:
+        """Take note that `weight` has been overwritten."""
 
     cdef void collect(
         self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out

@@ -19,6 +19,6 @@ cdef class Screen(Workspace):
     cdef Py_ssize_t* found
 
     cdef void forget(self, Py_ssize_t coordinate) noexcept nogil
-    cdef int scan(self, double level, double margin, Py_ssize_t limit) except -1 nogil
-    cdef void scan_output(self, Py_ssize_t output, double threshold) noexcept nogil
+    cdef int scan(self, double level, double margin, double noise, Py_ssize_t limit) except -1 nogil
+    cdef void scan_output(self, Py_ssize_t output, double threshold, double noise) noexcept nogil
     cdef void keep_strongest(self, Py_ssize_t limit) noexcept nogil

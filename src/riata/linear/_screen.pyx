@@ -69,15 +69,16 @@ cdef class Screen(Workspace):
         self.n_outside -= self.span[coordinate] > 0
         self.reach[coordinate] = self.span[coordinate] = 0
 
-    cdef int scan(self, double level, double margin, Py_ssize_t limit) except -1 nogil:
+    cdef int scan(self, double level, double margin, double noise, Py_ssize_t limit) except -1 nogil:
         """List in `found` the strongest `limit` coordinates that may pull within `margin` of the level.
 
-        `n_violating` counts all those that may pull beyond the level itself.
+        `n_violating` counts all those that may pull beyond the level itself. A pull of `noise` times the
+        column's norm is rounding.
         """
         cdef Py_ssize_t i
         self.n_found = self.n_violating = 0
         for i in range(self.rows.n_outputs):
-            self.scan_output(i, level * (1 - margin))
+            self.scan_output(i, level * (1 - margin), noise)
             self.tick(self.width * sqrt(<double>self.rows.n_rows) + self.rows.n_rows)
         for i in range(self.n_found):
             self.n_violating += self.reach[self.found[i]] > level
@@ -85,7 +86,7 @@ cdef class Screen(Workspace):
             self.keep_strongest(limit)
         return 0
 
-    cdef void scan_output(self, Py_ssize_t output, double threshold) noexcept nogil:
+    cdef void scan_output(self, Py_ssize_t output, double threshold, double noise) noexcept nogil:
         cdef Py_ssize_t i, j, count = 0, n_found = self.n_found, n = self.rows.n_rows, width = self.width
         cdef const double* residual = self.rows.residual + output * n
         cdef double* previous = self.previous + output * n
@@ -110,7 +111,8 @@ cdef class Screen(Workspace):
             suspects[count] = j
             count += reach[j] > threshold
         self.rows.design.estimate(
-            Columns(suspects, count, &self.rows.centre[0]), residual, self.estimate, self.error, self.scratch
+            Columns(suspects, count, &self.rows.centre[0], NULL),
+            residual, self.estimate, self.error, self.scratch,
         )
         for i in range(count):
             j, pull = suspects[i], fabs(self.estimate[i])
@@ -119,7 +121,7 @@ cdef class Screen(Workspace):
                     self.estimate[i] if self.upper[j] > 0 else -INFINITY,
                     -self.estimate[i] if self.lower[j] < 0 else -INFINITY,
                 )
-            reach[j] = (pull + self.error[i]) / self.factor[j]
+            reach[j] = (pull + self.error[i]) / self.factor[j] - noise * span[j]
             self.found[n_found] = output * width + j
             n_found += reach[j] > threshold
         self.n_found = n_found

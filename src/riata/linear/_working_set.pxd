@@ -7,7 +7,7 @@ cdef class WorkingSet(Workspace):
     cdef RowQuadratic rows
     cdef GramQuadratic gram
     cdef Screen screen
-    cdef bint on_gram
+    cdef bint on_gram, needs_gram
     cdef Py_ssize_t size, capacity, image_capacity, gram_limit
     cdef Py_ssize_t* coordinate
     cdef Py_ssize_t* slot_of
@@ -20,4 +20,5 @@ cdef class WorkingSet(Workspace):
     cdef bint complete(self) noexcept nogil
     cdef int admit(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil
     cdef void sync(self, const double* coef) noexcept nogil
-    cdef Py_ssize_t grow(self, const double* coef, double level, double margin) except -1 nogil
+    cdef int scan(self, double level, double margin, double noise) except -1 nogil
+    cdef Py_ssize_t grow(self, double level, double margin, double noise) except -1 nogil

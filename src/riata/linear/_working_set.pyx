@@ -10,6 +10,10 @@ cdef Py_ssize_t SMALL_GRAM = 512
 cdef Py_ssize_t SMALLEST_INTAKE = 32
 
 
+class GramLimitError(Exception):
+    """A solver that cannot work on the rows needs more slots than the Gram model may have."""
+
+
 cdef class WorkingSet(Workspace):
     """Each admitted coordinate has a slot, and its value in `coef`. No coordinate ever leaves.
 
@@ -54,10 +58,15 @@ cdef class WorkingSet(Workspace):
         self.rows.append(self.coordinate + first, self.size - first)
         if self.on_gram:
             self.on_gram = self.size <= self.gram_limit and (
-                self.size <= SMALL_GRAM or <double>self.size * self.size <= GRAM_TO_DATA * self.rows.cost
+                self.needs_gram
+                or self.size <= SMALL_GRAM
+                or <double>self.size * self.size <= GRAM_TO_DATA * self.rows.cost
             )
             if self.on_gram:
                 self.gram.follow(self.rows, first)
+            elif self.needs_gram:
+                with gil:
+                    raise GramLimitError(self.gram_limit)
             else:
                 self.sync(self.coef)
         return 0
@@ -74,12 +83,15 @@ cdef class WorkingSet(Workspace):
             self.rows.spread(self.moved, count, self.step, self.image)
             self.rows.advance(self.image, 1)
 
-    cdef Py_ssize_t grow(self, const double* coef, double level, double margin) except -1 nogil:
-        """Admit coordinates that pull near or beyond the level at `coef`; count those that may be beyond."""
+    cdef int scan(self, double level, double margin, double noise) except -1 nogil:
+        return self.screen.scan(level, margin, noise, max(SMALLEST_INTAKE, self.size // 2))
+
+    cdef Py_ssize_t grow(self, double level, double margin, double noise) except -1 nogil:
+        """Admit coordinates that pull near or beyond the level; count those that may be beyond."""
         if self.complete():
             return 0
         if self.on_gram:
-            self.sync(coef)
-        self.screen.scan(level, margin, max(SMALLEST_INTAKE, self.size // 2))
+            self.sync(self.coef)
+        self.scan(level, margin, noise)
         self.admit(self.screen.found, self.screen.n_found)
         return self.screen.n_violating

@@ -1,26 +1,61 @@
-"""What each family predicts, and how cross-validation scores it."""
+"""Each family's loss, its mean as a function of the link, and its link at the null model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from riata._core.arrays import Floats
+from riata.linear._losses import Binomial, Loss, Multinomial, Poisson
 
 
 @dataclass(frozen=True)
 class Family:
-    """The Gaussian family. Outputs lie along the last axis of a link."""
+    """Outputs lie along the last axis of a link. Least squares has no `loss`: it needs no Newton steps.
 
-    name: str = "gaussian"
+    A `coupled` family fits all columns of its targets as one model. `reported` times the loss is the
+    figure that users know by the name `loss_name`.
+    """
 
-    def response(self, link: Floats) -> Floats:
-        return link
+    name: str
+    loss_name: str
+    loss: type[Loss] | None
+    response: Callable[[Floats], Floats]
+    link: Callable[[Floats], Floats]
+    reported: float = 1
+    classifies: bool = False
+    coupled: bool = False
 
     def held_out_loss(self, link: Floats, targets: Floats, weight: Floats) -> Floats:
-        """The mean loss at each penalty, for a link of (rows, penalties, outputs), which it overwrites."""
-        link -= targets[:, None, :]
-        squares = np.square(link, out=link).reshape(len(link), -1)
-        return np.asarray((weight / weight.sum() @ squares).reshape(link.shape[1:]).mean(axis=1))
+        """The mean loss at each penalty, for a link of (rows, penalties, outputs), which it may overwrite."""
+        weight = weight / weight.sum()
+        if self.loss is None:
+            link -= targets[:, None, :]
+            squares = np.square(link, out=link).reshape(len(link), -1)
+            return np.asarray((weight @ squares).reshape(link.shape[1:]).mean(axis=1))
+        fits = [slice(None)] if self.coupled else [slice(k, k + 1) for k in range(targets.shape[1])]
+        losses = [
+            self.loss(targets.T[fit].copy(), weight).values(link[:, :, fit].transpose(1, 2, 0).copy())
+            for fit in fits
+        ]
+        return np.asarray(self.reported * np.mean(losses, axis=0))
 
 
-FAMILIES = {family.name: family for family in [Family()]}
+def _softmax(link: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        powers = link - link.max(axis=-1, keepdims=True)
+    np.exp(powers, out=powers)
+    powers /= powers.sum(axis=-1, keepdims=True)
+    return powers
+
+
+FAMILIES = {
+    family.name: family
+    for family in [
+        Family("gaussian", "mean squared error", None, np.asarray, np.asarray),
+        Family("binomial", "log-loss", Binomial, special.expit, special.logit, classifies=True),
+        Family("multinomial", "log-loss", Multinomial, _softmax, np.log, classifies=True, coupled=True),
+        Family("poisson", "mean Poisson deviance", Poisson, np.exp, np.log, reported=2),
+    ]
+}

@@ -7,7 +7,7 @@ import numpy as np
 from riata._core.arrays import Floats, Indices
 from riata._core.threads import thread_map
 from riata.linear.problem import Sample, Start
-from riata.linear.solution import Solution, side_by_side
+from riata.linear.solution import ABSENT, Solution, joined
 
 # No ridge penalty zeroes a coefficient, so a ridge grid starts where this much lasso would, as in glmnet.
 _RIDGE_AS_L1_RATIO = 1e-3
@@ -50,35 +50,57 @@ class PathFit:
 
         def run(fit: int) -> list[Solution]:
             start, _ = ready if fit == 0 and ready else self._begin(fit)
-            by_slot, gap, sweeps = start.solver.solve_path(alphas, self.l1_ratio)
-            penalised = self._collect(start, by_slot, gap, sweeps)
-            if not any(relax):
-                return [penalised] * len(relax)
-            refitted = self._collect(start, *_refit(start, by_slot), sweeps)
-            return [penalised.blend(refitted, share) for share in relax]
+            start.solver.solve_path(alphas, self.l1_ratio)
+            return _blends(self.sample, start, relax)
 
-        return [
-            side_by_side(parts) for parts in zip(*thread_map(run, range(self.sample.n_fits)), strict=True)
-        ]
-
-    def _collect(self, start: Start, by_slot: Floats, gap: Floats, sweeps: Indices) -> Solution:
-        """Turn slots into columns, and the centred intercept into the data's."""
-        output, column = np.divmod(start.solver.coordinates(), len(start.centre))
-        is_intercept = column == len(self.sample.settings.lower)
-        used = np.flatnonzero(by_slot.any(axis=0) & ~is_intercept)
-        support, place = np.unique(column[used], return_inverse=True)
-        values = np.zeros((len(by_slot), len(start.base), len(support)))
-        values[:, output[used], place] = by_slot[:, used]
-        intercept = start.base - values @ start.centre[support]
-        intercept[:, output[is_intercept]] += by_slot[:, is_intercept]
-        return Solution(support, values, intercept, gap[:, None], sweeps[:, None], self.sample.deviation)
+        fits = thread_map(run, range(self.sample.n_fits))
+        return [joined(parts, axis=1) for parts in zip(*fits, strict=True)]
 
 
-def _refit(start: Start, by_slot: Floats) -> tuple[Floats, Floats]:
-    refitted, gap = by_slot.copy(), np.empty(len(by_slot))
-    for k in range(len(by_slot)):
-        if k and np.array_equal(by_slot[k] != 0, by_slot[k - 1] != 0):
-            refitted[k], gap[k] = refitted[k - 1], gap[k - 1]
-        else:
-            gap[k] = start.solver.refit(refitted[k])
-    return refitted, gap
+def _blends(sample: Sample, start: Start, relax: Sequence[float]) -> list[Solution]:
+    kept = start.solver.harvest()
+    penalised = _as_solution(sample, start, *kept)
+    if not any(relax):
+        return [penalised] * len(relax)
+    start.solver.refit(kept[1])
+    _, refitted = harvest(sample, start)
+    return [penalised.blend(refitted, share) for share in relax]
+
+
+def harvest(sample: Sample, start: Start) -> tuple[Floats, Solution]:
+    """The penalties and solutions that the solver has kept."""
+    kept = start.solver.harvest()
+    return kept[0], _as_solution(sample, start, *kept)
+
+
+def _as_solution(
+    sample: Sample,
+    start: Start,
+    alphas: Floats,
+    by_slot: Floats,
+    gap: Floats,
+    sweeps: Indices,
+    separated: Indices,
+) -> Solution:
+    """Turn slots into columns, and the centred intercept into the data's."""
+    output, column = np.divmod(start.solver.coordinates(), len(start.centre))
+    output = start.outputs[output]
+    is_intercept = column == len(sample.deviation)
+    used = np.flatnonzero(by_slot.any(axis=0) & ~is_intercept)
+    support, place = np.unique(column[used], return_inverse=True)
+    values = np.zeros((len(by_slot), sample.n_outputs, len(support)))
+    values[:, output[used], place] = by_slot[:, used]
+    intercept = -(values @ start.centre[support])
+    intercept[:, output[is_intercept]] += by_slot[:, is_intercept]
+    intercept[:, start.outputs] += start.base
+    if sample.n_outputs > 1:
+        # Adding one number to every class changes nothing, so what no penalty pins is made to sum to zero.
+        unbounded = (sample.upper[support] == np.inf) & (sample.lower[support] == -np.inf)
+        loose = unbounded & (alphas[:, None] * sample.l1_factor[support] == 0)
+        values -= (loose * values[:, start.outputs].mean(axis=1))[:, None, :]
+        centred = intercept[:, start.outputs] - intercept[:, start.outputs].mean(axis=1, keepdims=True)
+        intercept[:] = ABSENT
+        intercept[:, start.outputs] = centred
+    return Solution(
+        support, values, intercept, gap[:, None], sweeps[:, None], separated[:, None], sample.deviation
+    )

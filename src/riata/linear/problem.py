@@ -1,7 +1,7 @@
 """A penalised regression problem, and the quadratic form that suits its shape."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -43,12 +43,15 @@ class Start:
     solver: PathSolver
     centre: Floats
     base: Floats
+    #: The sample's outputs that the solver's stand for.
+    outputs: Indices = field(default_factory=lambda: np.zeros(1, np.intp))
 
 
 class Sample:
     """The rows that one fit trains on, with all that is learnt from them before any penalty is tried."""
 
     n_fits: int
+    n_outputs = 1
 
     def __init__(self, settings: Settings, variance: Floats, centre: Floats) -> None:
         self.settings, self.centre, self.deviation = settings, centre, np.sqrt(variance)
@@ -64,13 +67,16 @@ class Sample:
             scale = np.where(constant, 1, self.deviation)
             self.l1_factor, self.l2_factor = self.l1_factor * scale, self.l2_factor * scale * scale
 
-    def start(self, fit: int, screened: bool) -> Start:
+    def start(
+        self, fit: int, screened: bool, kind: type[PathSolver] = PathSolver, tol: float | None = None
+    ) -> Start:
         """A solver for one of the separate fits; unless `screened`, it holds every column at once."""
         raise NotImplementedError
 
-    def solver(self, fit: int) -> PathSolver:
+    def solver(self, fit: int, kind: type[PathSolver], tol: float | None) -> PathSolver:
         working, null_loss = self.working_set(fit)
-        return PathSolver(working, null_loss, *self.penalties(), self.settings.tol, self.settings.max_iter)
+        tol = self.settings.tol if tol is None else tol
+        return kind(working, null_loss, *self.penalties(), tol, self.settings.max_iter)
 
     def penalties(self) -> tuple[Floats, Floats, Floats, Floats]:
         return self.l1_factor, self.l2_factor, self.lower, self.upper
@@ -101,8 +107,10 @@ class GramSample(Sample):
         model = GramQuadratic.given(self.products, self.products[p + fit, :p])
         return WorkingSet(model), self.products[p + fit, p + fit] / 2
 
-    def start(self, fit: int, screened: bool) -> Start:
-        solver = self.solver(fit)
+    def start(
+        self, fit: int, screened: bool, kind: type[PathSolver] = PathSolver, tol: float | None = None
+    ) -> Start:
+        solver = self.solver(fit, kind, tol)
         forced = np.flatnonzero((self.lower > 0) | (self.upper < 0))
         solver.start(forced, np.zeros(len(forced)))
         return Start(solver, self.centre, self.target_mean[fit : fit + 1])
@@ -135,11 +143,11 @@ class RowSample(Sample):
         screen = Screen(rows, self.weight, self.length, self.l1_factor, self.lower, self.upper)
         return WorkingSet(rows, screen, GRAM_LIMIT)
 
-    def first_columns(self, screened: bool) -> Indices:
+    def first_columns(self, screened: bool, n_outputs: int = 1) -> Indices:
         """The columns that no screen would bring in, or else all that can move."""
         forced = (self.lower > 0) | (self.upper < 0)
         movable = (self.lower < self.upper) & (self.length > 0)
-        if screened and len(self.lower) > _FEW_COLUMNS:
+        if screened and n_outputs * len(self.lower) > _FEW_COLUMNS:
             self.design.prepare_screening(self.centre[:-1])
             movable &= self.l1_factor == 0
         return np.flatnonzero(forced | movable)
@@ -150,8 +158,10 @@ class RowSample(Sample):
         rows = RowQuadratic(self.design.kernel, self.centre, self.weight, weighted)
         return self.around(rows), weighted @ residual / 2
 
-    def start(self, fit: int, screened: bool) -> Start:
-        solver = self.solver(fit)
+    def start(
+        self, fit: int, screened: bool, kind: type[PathSolver] = PathSolver, tol: float | None = None
+    ) -> Start:
+        solver = self.solver(fit, kind, tol)
         first = self.first_columns(screened)
         solver.start(first, np.zeros(len(first)))
         return Start(solver, self.centre, np.array([self.null_residual(fit)[1]]))

@@ -9,12 +9,16 @@ import numpy as np
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.products import product
 
+#: The intercept of a class that the training rows lack: its probability is zero, and its log-loss finite.
+ABSENT = -1e100
+
 
 @dataclass(frozen=True)
 class Solution:
     """`values` is (penalties, outputs, support), `intercept` (penalties, outputs).
 
-    `gap` and `sweeps` have a column for each separate fit. `deviation` is that of every column of X.
+    `gap`, `sweeps` and `separated` have a column for each separate fit.
+    `deviation` is that of every column of X.
     """
 
     support: Indices
@@ -22,7 +26,17 @@ class Solution:
     intercept: Floats
     gap: Floats
     sweeps: Indices
+    separated: Indices
     deviation: Floats
+
+    @property
+    def worst_gap(self) -> float:
+        """The largest gap among the fits that have an optimum."""
+        return float(np.max(self.gap, where=self.separated == 0, initial=0))
+
+    @property
+    def knows_every_class(self) -> bool:
+        return bool((self.intercept > ABSENT / 2).all())
 
     def over(self, support: Indices) -> Floats:
         """The values, laid out over a wider support."""
@@ -54,19 +68,29 @@ class Solution:
             values=(1 - share) * self.over(support) + share * other.over(support),
             intercept=(1 - share) * self.intercept + share * other.intercept,
             gap=np.maximum(self.gap, other.gap),
+            separated=other.separated,
         )
 
 
-def side_by_side(parts: Sequence[Solution]) -> Solution:
-    """Separate fits on one grid, as the outputs of one solution."""
+def joined(parts: Sequence[Solution], axis: int) -> Solution:
+    """Stretches of one path (axis 0) or separate fits on one grid (axis 1), as one solution."""
     if len(parts) == 1:
         return parts[0]
     support = reduce(np.union1d, (part.support for part in parts))
-    return Solution(
-        support,
-        np.hstack([part.over(support) for part in parts]),
-        np.hstack([part.intercept for part in parts]),
-        np.hstack([part.gap for part in parts]),
-        np.hstack([part.sweeps for part in parts]),
-        parts[0].deviation,
+    columns = zip(
+        *((part.over(support), part.intercept, part.gap, part.sweeps, part.separated) for part in parts),
+        strict=True,
     )
+    values, intercept, gap, sweeps, separated = (np.concatenate(arrays, axis) for arrays in columns)
+    return Solution(support, values, intercept, gap, sweeps, separated, parts[0].deviation)
+
+
+def interpolate(knob: Floats, at: Floats, *arrays: Floats) -> list[Floats]:
+    """Each array on the line between its neighbours along a non-decreasing knob, and level past its ends."""
+    place = np.interp(at, knob, np.arange(len(knob)))
+    before = place.astype(np.intp)
+    after = np.minimum(before + 1, len(knob) - 1)
+    # Shares are worked out from the knob itself: a fractional place would lose digits on a long path.
+    gap = knob[after] - knob[before]
+    share = np.clip(np.divide(at - knob[before], gap, out=np.zeros(len(at)), where=gap > 0), 0, 1)
+    return [((1 - share) * array[before].T + share * array[after].T).T for array in arrays]

@@ -1,0 +1,3 @@
+from riata.linear._quadratic import RowQuadratic
+
+class CoupledRows(RowQuadratic): ...

@@ -1,0 +1,9 @@
+from typing import Any
+
+from riata._core.arrays import Floats
+from riata.linear._losses import Loss
+from riata.linear._path import PathSolver
+
+class NewtonSolver(PathSolver):
+    def __init__(self, loss: Loss, offset: Floats, *arguments: Any) -> None: ...
+    def calibrate(self) -> None: ...

@@ -1,0 +1,87 @@
+"""Generalised linear models as problems for proximal Newton."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from riata._core.arrays import Floats, Matrix
+from riata._core.folds import Fold
+from riata.linear._coupled import CoupledRows
+from riata.linear._newton import NewtonSolver
+from riata.linear._quadratic import RowQuadratic
+from riata.linear.families import Family
+from riata.linear.problem import Problem, RowSample, Sample, Settings, Start
+
+
+class GlmSample(RowSample):
+    def __init__(self, problem: "GlmProblem", weight: Floats) -> None:
+        family, targets = problem.family, problem.targets
+        if problem.balanced:
+            members = targets if family.coupled else np.hstack([1 - targets, targets])
+            weight = weight / np.maximum(members @ (weight @ members), np.finfo(float).tiny)
+        super().__init__(problem, weight)
+        self.family, self.offset = family, problem.offset
+        if family.coupled:
+            self.n_fits, self.n_outputs = 1, targets.shape[1]
+
+    def start(self, fit: int, screened: bool, *_: Any, **__: Any) -> Start:
+        assert self.family.loss is not None
+        mean = self.weight @ self.targets
+        # A class that this sample never sees has no finite intercept, so it is left out of the fit.
+        outputs = np.flatnonzero(mean) if self.family.coupled else np.array([fit])
+        n, width = len(self.weight), len(self.centre)
+        offset = np.zeros((len(outputs), n))
+        if self.offset is not None:
+            offset += np.broadcast_to(self.offset, self.targets.shape).T[outputs]
+        # The offset's level belongs in the intercept's first guess, however large it is.
+        level = offset @ self.weight if self.settings.fit_intercept else np.zeros(len(outputs))
+        offset -= level[:, None]
+
+        kind = CoupledRows if self.family.coupled else RowQuadratic
+        rows = kind(
+            self.design.kernel, self.centre, np.tile(self.weight, len(outputs)), np.zeros(offset.size)
+        )
+        solver = NewtonSolver(
+            self.family.loss(np.ascontiguousarray(self.targets.T[outputs]), self.weight),
+            offset.ravel(),
+            self.around(rows),
+            1.0,
+            *self.penalties(),
+            self.settings.tol,
+            self.settings.max_iter,
+        )
+        shifts = width * np.arange(len(outputs))
+        solver.start(shifts + width - 1, self.family.link(mean[outputs]))
+        solver.calibrate()
+        columns = self.first_columns(screened, len(outputs))
+        first = (shifts[:, None] + columns[columns < width - 1]).ravel()
+        solver.start(first, np.zeros(len(first)))
+        return Start(solver, self.centre, -level, outputs if self.family.coupled else np.zeros(1, np.intp))
+
+
+class GlmProblem(Problem):
+    """`targets` is what the family's loss reads. With `balanced`, each sample weighs its classes equally."""
+
+    def __init__(
+        self,
+        X: Matrix,
+        targets: Floats,
+        weight: Floats,
+        settings: Settings,
+        *,
+        family: Family,
+        offset: Floats | None,
+        balanced: bool,
+        names: Sequence[str] | None,
+    ) -> None:
+        super().__init__(X, targets, weight, settings, thorough=False, names=names)
+        self.family, self.offset, self.balanced = family, offset, balanced
+
+    @cached_property
+    def whole(self) -> Sample:
+        return GlmSample(self, self.weight)
+
+    def sample(self, fold: Fold) -> Sample:
+        return GlmSample(self, self.fold_weight(fold))

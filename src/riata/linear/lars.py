@@ -1,0 +1,89 @@
+"""The knots of LARS-EN."""
+
+from dataclasses import dataclass, replace
+from math import inf
+
+import numpy as np
+
+from riata._core.arrays import Floats, Indices
+from riata.linear import problem
+from riata.linear._lars import LarsSolver
+from riata.linear._working_set import GramLimitError
+from riata.linear.path import harvest
+from riata.linear.problem import Sample
+from riata.linear.solution import Solution, interpolate
+
+_UNLIMITED = 2**62
+# The ridge solution fixes the scale of `fraction`, so it is solved to rounding.
+_RIDGE_TOL = 1e-16
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The path ends at the first of these that it meets."""
+
+    alpha: float = 0.0
+    fraction: float = 1.0
+    steps: int | None = None
+    features: int | None = None
+
+    def goes_far(self, n_columns: int) -> bool:
+        """Whether the path is likely to use most of the columns."""
+        counts = [count for count in (self.steps, self.features) if count is not None]
+        return self.alpha == 0 and 4 * min(counts, default=n_columns) >= n_columns
+
+
+@dataclass(frozen=True)
+class Knots:
+    """`active` lists the columns in the last model, in order of entry."""
+
+    alphas: Floats
+    solution: Solution
+    active: Indices
+
+    def at(self, alphas: Floats) -> Solution:
+        """The models at these penalties; the gaps and counts remain those of the knots."""
+        values, intercept = interpolate(-self.alphas, -alphas, self.solution.values, self.solution.intercept)
+        return replace(self.solution, values=values, intercept=intercept)
+
+
+def _final_norm(sample: Sample, fit: int, l2: float, lasso: bool) -> float:
+    """The L1 norm at the end of the path. With a ridge penalty, that end is found without the path."""
+    if l2 == 0:
+        solution = trace(sample, fit, l2, Stop(), lasso=lasso).solution
+    else:
+        start = sample.start(fit, screened=False, tol=_RIDGE_TOL)
+        start.solver.solve_path(np.array([l2]), 0.0)
+        solution = harvest(sample, start)[1]
+    return float(np.abs(solution.values[-1, 0]) @ sample.l1_factor[solution.support])
+
+
+def trace(
+    sample: Sample, fit: int, l2: float, stop: Stop, *, lasso: bool = True, corrected: bool = False
+) -> Knots:
+    """Follow one target's path. Without `lasso`, no column ever leaves: least-angle regression."""
+    too_many = ValueError(
+        f"this path needs more than the {problem.GRAM_LIMIT} columns that LARS can hold; stop it sooner "
+        "(max_steps, max_features, alpha or fraction), or use fit_path or ElasticNet, which have no limit"
+    )
+    if l2 > 0 and stop == Stop() and np.count_nonzero(sample.deviation) > problem.GRAM_LIMIT:
+        raise too_many
+    most_norm = inf if stop.fraction == 1 else stop.fraction * _final_norm(sample, fit, l2, lasso)
+    start = sample.start(fit, screened=True, kind=LarsSolver)
+    assert isinstance(start.solver, LarsSolver)
+    steps, features = (_UNLIMITED if limit is None else limit for limit in (stop.steps, stop.features))
+    try:
+        active = start.solver.trace(
+            start.solver.fit_null(1.0), l2, lasso, stop.alpha, most_norm, steps, features
+        )
+    except GramLimitError:
+        raise too_many from None
+    alphas, solution = harvest(sample, start)
+    if corrected:
+        null = solution.intercept[0]
+        solution = replace(
+            solution,
+            values=(1 + l2) * solution.values,
+            intercept=null + (1 + l2) * (solution.intercept - null),
+        )
+    return Knots(alphas, solution, start.solver.coordinates()[active])
