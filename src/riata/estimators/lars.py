@@ -41,7 +41,7 @@ def knot_attributes(training: Training, paths: list[Knots]) -> dict[str, Any]:
 class LarsModel(LinearRegressor):
     _lasso = True
 
-    def _settings(self) -> tuple[float, Stop, bool]:
+    def _course(self) -> tuple[float, Stop, bool]:
         """The ridge penalty, where to stop, and whether to correct the coefficients."""
         raise NotImplementedError
 
@@ -58,7 +58,7 @@ class LarsModel(LinearRegressor):
         self
             The fitted model.
         """
-        l2, stop, corrected = self._settings()
+        l2, stop, corrected = self._course()
         options = vars(self)
         training = read_lars_training(X, y, sample_weight, offset, options)
         if options.get("jitter") is not None:
@@ -161,7 +161,7 @@ class LarsEN(LarsModel):
         self.unseen = unseen
         self.n_jobs = n_jobs
 
-    def _settings(self) -> tuple[float, Stop, bool]:
+    def _course(self) -> tuple[float, Stop, bool]:
         if self.alpha is not None and self.fraction is not None:
             raise ValueError(f"give alpha or fraction, not both; got {self.alpha!r} and {self.fraction!r}")
         names = ("max_steps", "max_features")
@@ -222,7 +222,7 @@ class LassoLars(LarsModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _settings(self) -> tuple[float, Stop, bool]:
+    def _course(self) -> tuple[float, Stop, bool]:
         alpha = parameters.number("alpha", self.alpha)
         return 0.0, read_stop(alpha, None, self.max_iter, None, ("max_iter", "")), False
 
@@ -277,6 +277,6 @@ class Lars(LarsModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _settings(self) -> tuple[float, Stop, bool]:
+    def _course(self) -> tuple[float, Stop, bool]:
         most = None if self.n_nonzero_coefs == np.inf else self.n_nonzero_coefs
         return 0.0, read_stop(None, None, None, most, ("", "n_nonzero_coefs")), False

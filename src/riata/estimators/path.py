@@ -101,7 +101,7 @@ class Path(FittedColumns, Stored):
         return self._squeezed(self._widened(values[0]), 0), self._squeezed(intercepts[0], 0)[()]
 
     def predict(self, X: Any, alpha: Any = None, offset: Any = None, *, fraction: Any = None) -> Floats:
-        """Predict the mean response: the probability of each class, or of the second of two.
+        """Predict the mean response. For classes: each probability, or the second of two.
 
         Parameters
         ----------
