@@ -36,7 +36,8 @@ def row_numbers(name: str, values: Any, n_rows: int, *, most_dimensions: int = 1
     try:
         array = np.asarray(array, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers, and no missing values: {error}") from None
+        advice = "; to predict labels, use a classifier" if name == "y" and array.ndim else ""
+        raise ValueError(f"{name} must hold numbers ({error}){advice}") from None
     require_length(name, array, n_rows)
     if most_dimensions == 1 and array.shape == (n_rows, 1):
         array = array[:, 0]

@@ -75,7 +75,7 @@ def text_columns(values):
     ]
 
 
-@pytest.mark.parametrize("repeats", [1, 200])
+@pytest.mark.parametrize("repeats", [1, 1100])
 @pytest.mark.parametrize("kind", range(len(text_columns(list("abc")))))
 def test_every_text_type_gives_the_same_indicators(kind, repeats):
     values = list("bcab") * repeats
@@ -86,7 +86,7 @@ def test_every_text_type_gives_the_same_indicators(kind, repeats):
         read(one_column(text_columns(["b", "c", None, "a"] * repeats)[kind]))
 
 
-@pytest.mark.parametrize("repeats", [1, 200])
+@pytest.mark.parametrize("repeats", [1, 1100])
 def test_a_declared_order_chooses_the_reference_level(repeats):
     order, codes = ["unused", "low", "mid", "high"], [3, 1, 2] * repeats
     values = [order[code] for code in codes]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from riata.estimators.tables.values import date_error, plain, type_error
 
 # Up to this many rows, a Python loop numbers a column's values sooner than a query can start.
-_FEW_ROWS = 500
+_FEW_ROWS = 3000
 _NUMBERS_AS_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
@@ -113,11 +113,21 @@ class PandasTable:
 class NarwhalsTable:
     def __init__(self, frame: Any) -> None:
         self.library, self.labels, self.n_rows = frame.implementation.value, list(frame.columns), len(frame)
-        self.columns = list(frame.iter_columns())
-        self.dtypes = [column.dtype for column in self.columns]
+        self.frame = frame
 
-    def whole(self, positions: Sequence[int]) -> None:
-        return None
+    @cached_property
+    def columns(self) -> list[Any]:
+        return list(self.frame.iter_columns())
+
+    @cached_property
+    def dtypes(self) -> list[Any]:
+        return [column.dtype for column in self.columns]
+
+    def whole(self, positions: Sequence[int]) -> NDArray[Any] | None:
+        if self.library != "polars" or positions != range(len(self.labels)):
+            return None
+        polars, native = nw.dependencies.get_polars(), self.frame.to_native()
+        return native.to_numpy() if set(native.dtypes) in ({polars.Float64}, {polars.Float32}) else None
 
     def holds_numbers(self, position: int) -> bool:
         dtype = self.dtypes[position]
