@@ -15,6 +15,9 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import riata
 from riata.estimators.base import Estimator, LinearModel
+from riata.estimators.lars import Lars, LarsEN
+from riata.estimators.logistic import LogisticRegression
+from riata.estimators.logistic_cv import LogisticRegressionCV
 from riata.estimators.summary import figure
 from tests.support.data import regression
 
@@ -81,6 +84,36 @@ def test_the_cv_error_is_that_of_the_chosen_penalty(rule, words):
 def test_a_score_keeps_its_own_sign(scoring, label, sign):
     model = riata.LassoCV(alphas=4, scoring=scoring).fit(X, Y)
     assert_allclose(numbers_in(model.summary().facts[label])[0], sign * model.cv_.mean.min(), rtol=1e-3)
+
+
+def test_the_loss_and_the_knob_are_the_models_own():
+    model = LogisticRegressionCV().fit(TABLE, np.arange(len(Y)) % 3)
+    facts = model.summary().facts
+    assert_allclose(numbers_in(facts["C"]), model.C_, rtol=1e-3)
+    assert facts["l1_ratio"] == "0"
+    assert "(log-loss)" in facts["CV error"]
+    assert "Poisson deviance" in riata.LassoCV(family="poisson").fit(X, Y**2).summary().facts["CV error"]
+    assert LarsEN(fraction=0.5).fit(X, Y).summary().facts["fraction"] == "0.5, as given"
+
+
+@pytest.mark.parametrize(
+    "model", [LogisticRegression(penalty=None), LogisticRegression(C=np.inf), riata.Lasso(0)]
+)
+def test_a_fit_without_a_penalty_shows_no_knob(model):
+    facts = model.fit(X, np.arange(len(Y)) % 2).summary().facts
+    assert facts["penalty"] == "none"
+    assert not {"C", "alpha", "l1_ratio"} & set(facts)
+
+
+def test_a_named_penalty_overrides_the_ratio():
+    assert LogisticRegression(penalty="l1").fit(X, Y > 1).summary().facts["l1_ratio"].startswith("1,")
+
+
+@pytest.mark.parametrize("y", [Y, np.c_[Y, 2 * Y]])
+def test_lars_says_where_it_stopped(y):
+    model = Lars(n_nonzero_coefs=2).fit(X, y)
+    expected = np.r_[model.n_iter_, np.atleast_2d(model.alphas_)[:, -1]]
+    assert_allclose(numbers_in(model.summary().facts["steps"]), expected, rtol=1e-3)
 
 
 def test_an_unfinished_fit_says_so():

@@ -1,6 +1,7 @@
 """`summary()`, and the hooks by which each kind of model fills it in."""
 
 from inspect import signature
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from riata.estimators import parameters
 from riata.estimators.features import FittedColumns
 from riata.estimators.summary import INTERCEPT, Summary, Terms, figure, printable
 from riata.estimators.tables.layout import Layout
+from riata.linear.families import FAMILIES
 
 _RULES = {"min": "chosen by least CV error", "1se": "the simplest within one standard error of the least"}
+_SCALES = {True: "on z-scored columns", False: "in the data's units (standardize=False)"}
 _MOST_NAMES = 6
 
 
@@ -23,8 +26,10 @@ def remembered(parameter: Any) -> Any:
     """As much of a parameter as a summary needs, in built-in values that share nothing with it."""
     if parameter is None or type(parameter) in (float, int, bool, str):
         return parameter
-    if isinstance(parameter, np.generic):
-        return parameter.item()
+    if isinstance(parameter, np.generic | np.ndarray) and parameter.size == 1:
+        return parameter.item() if parameter.dtype != object else "given"
+    if isinstance(parameter, list | tuple) and len(parameter) == 1:
+        return remembered(parameter[0])
     if callable(parameter):
         return getattr(parameter, "__name__", None) or repr(parameter)
     return "given"
@@ -35,7 +40,7 @@ class Explained(FittedColumns):
 
     _fitted_with: dict[str, Any]
     #: What the knob may be called. The first that the fit was given, or chose as ``name_``, is it.
-    _knobs: tuple[str, ...] = ("alpha", "C")
+    _knobs: tuple[str, ...] = ("alpha", "C", "fraction")
     #: Other settings to show, where the model has them.
     _settings: tuple[str, ...] = ("l1_ratio", "l2", "relax")
 
@@ -109,13 +114,12 @@ class Explained(FittedColumns):
 class ExplainedLinear(Explained):
     coef_: Any
     intercept_: Any
+    alphas_: Any
+    n_iter_: Any
     _deviation: Any
 
     def _loss_name(self) -> str:
-        if hasattr(self, "classes_"):
-            return "log loss"
-        family = self._fitted_with.get("family", "gaussian")
-        return "mean squared error" if family == "gaussian" else f"mean {family} deviance"
+        return FAMILIES[getattr(self, "_family", "gaussian")].loss_name
 
     def _summary_columns(self) -> dict[str, tuple[Any, Any]]:
         """Each column of the table, as a pair shaped like (`intercept_`, `coef_`). A model may add more."""
@@ -126,13 +130,22 @@ class ExplainedLinear(Explained):
 
     def _summary_facts(self) -> dict[str, str]:
         facts, given, coef = super()._summary_facts(), self._fitted_with, np.atleast_2d(self.coef_)
-        if "standardize" in given:
-            scale = (
-                "on z-scored columns" if given["standardize"] else "in the data's units (standardize=False)"
-            )
-            facts["penalty"] = scale + (
-                ", times penalty_factor" if given.get("penalty_factor") is not None else ""
-            )
+        # scikit-learn's `penalty` overrides `C` and `l1_ratio`.
+        named = given.get("penalty", "")
+        if named in ("l1", "l2"):
+            facts["l1_ratio"] = f'{int(named == "l1")}, by penalty="{named}"'
+        if named is None or given.get("C") == inf or (given.get("alpha") == 0 and not given.get("l2")):
+            facts = {
+                label: text for label, text in facts.items() if label not in self._knobs + self._settings
+            }
+            facts["penalty"] = "none"
+        elif "standardize" in given:
+            facts["penalty"] = _SCALES[bool(given["standardize"])]
+            if given.get("penalty_factor") is not None:
+                facts["penalty"] += ", times penalty_factor"
+        if hasattr(self, "active_") and not hasattr(self, "cv_"):
+            ends = [alphas[-1] for alphas in (self.alphas_ if len(coef) > 1 else [self.alphas_])]
+            facts["steps"] = f"{figure(self.n_iter_)}, down to alpha {figure(ends)}"
         facts["non-zero"] = f"{np.count_nonzero(coef):,} of {coef.size:,} coefficients"
         layout = Layout(**self._layout) if self._layout else Layout([], [])
         if names := layout.reference_names():
