@@ -4,22 +4,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from riata.estimators.bayesian_ridge import BayesianRidge as BayesianRidge
     from riata.estimators.elastic_net import ElasticNet as ElasticNet
     from riata.estimators.elastic_net import Lasso as Lasso
     from riata.estimators.elastic_net_cv import ElasticNetCV as ElasticNetCV
     from riata.estimators.elastic_net_cv import LassoCV as LassoCV
     from riata.estimators.fit_path import fit_path as fit_path
+    from riata.estimators.linear_regression import LinearRegression as LinearRegression
     from riata.estimators.path import Path as Path
+    from riata.estimators.ridge import Ridge as Ridge
+    from riata.estimators.ridge_cv import RidgeCV as RidgeCV
     from riata.selection.curve import CVCurve as CVCurve
 
 # Names load on first use, so that importing riata costs nothing and its solvers need no scikit-learn.
 _HOMES = {
+    "BayesianRidge": "estimators.bayesian_ridge",
     "CVCurve": "selection.curve",
     "ElasticNet": "estimators.elastic_net",
     "ElasticNetCV": "estimators.elastic_net_cv",
     "Lasso": "estimators.elastic_net",
     "LassoCV": "estimators.elastic_net_cv",
+    "LinearRegression": "estimators.linear_regression",
     "Path": "estimators.path",
+    "Ridge": "estimators.ridge",
+    "RidgeCV": "estimators.ridge_cv",
     "fit_path": "estimators.fit_path",
 }
 

@@ -23,6 +23,9 @@ class CVCurve(Stored):
         Each fold's loss on its held-out rows. Lower is better: a scorer's score is negated.
     fold_weights : ndarray of shape (n_folds,)
         The total weight of each fold's held-out rows.
+    se : ndarray of shape (n_values,), optional
+        The standard error, where the folds do not show it. A one-pass leave-one-out gives that of its
+        single rows, though past 2,048 of them `fold_losses` holds the means of runs of rows.
 
     Attributes
     ----------
@@ -36,15 +39,19 @@ class CVCurve(Stored):
         The simplest value whose mean loss is within one standard error of the least.
     """
 
-    def __init__(self, values: NDArray[Any], fold_losses: Floats, fold_weights: Floats) -> None:
+    def __init__(
+        self, values: NDArray[Any], fold_losses: Floats, fold_weights: Floats, se: Floats | None = None
+    ) -> None:
         self.values, self.fold_losses = values, fold_losses
         share = fold_weights / fold_weights.sum()
         with np.errstate(invalid="ignore", over="ignore"):
             self.mean: Floats = share @ fold_losses
-            # Relative deviations keep the squares of very large or small losses in range.
-            unit = np.where(np.isfinite(self.mean) & (self.mean != 0), np.abs(self.mean), 1)
-            spread = share @ np.square((fold_losses - self.mean) / unit)
-            self.se: Floats = unit * np.sqrt(spread / max(len(share) - 1, 1))
+            if se is None:
+                # Relative deviations keep the squares of very large or small losses in range.
+                unit = np.where(np.isfinite(self.mean) & (self.mean != 0), np.abs(self.mean), 1)
+                spread = share @ np.square((fold_losses - self.mean) / unit)
+                se = unit * np.sqrt(spread / max(len(share) - 1, 1))
+        self.se: Floats = se
         self.best, self.best_1se = (values[self.index(rule)].item() for rule in RULES)
 
     def index(self, rule: str = "min") -> int:

@@ -18,6 +18,8 @@ _MOST_EXTENSIONS = 5
 # A curve has levelled out when its last step gains less than this share of its height, and less than
 # the step before.
 _LEVEL = 1e-5
+# Exact fits can follow a nearly noiseless curve further: while a step gains this share of the loss itself.
+_STILL_FALLING = 1e-2
 
 #: Given the grid and which end it needs (0 for simpler models, -1 for richer) and how many extensions
 #: came before, the values to add there, simplest first; or None if the grid cannot go on.
@@ -50,14 +52,15 @@ def select(values: NDArray[Any], losses: Floats, fold_weights: Floats) -> Select
     )
 
 
-def _open_end(curve: CVCurve) -> int | None:
+def _open_end(curve: CVCurve, exact: bool) -> int | None:
     """The end of the grid at which the loss is least and still falling, if there is one."""
     best, count = curve.index(), len(curve.values)
     if count < 3 or 0 < best < count - 1:
         return None
     last, before, earlier = curve.mean[:3] if best == 0 else curve.mean[:-4:-1]
     height = np.abs(curve.mean[np.isfinite(curve.mean)]).max(initial=0)
-    if before - last <= min(_LEVEL * height, max(earlier - before, 0)):
+    level = min(_LEVEL * height, _STILL_FALLING * abs(last) if exact else inf)
+    if before - last <= min(level, max(earlier - before, 0)):
         return None
     return 0 if best == 0 else -1
 
@@ -67,11 +70,16 @@ def cross_validate(
     values: NDArray[Any],
     fold_weights: Floats,
     extend: Extender | None = None,
+    *,
+    exact: bool = False,
 ) -> Selection:
-    """Select along `values`. `losses_at(values)` gives every fold's losses, as `over_folds` does."""
+    """Select along `values`. `losses_at(values)` gives every fold's losses, as `over_folds` does.
+
+    `exact` says that the fits have no tolerance, so that even the smallest losses mean something.
+    """
     selection = select(values, losses_at(values), fold_weights)
     for turn in range(_MOST_EXTENSIONS):
-        end = _open_end(selection.curve)
+        end = _open_end(selection.curve, exact)
         more = None if extend is None or end is None else extend(selection.values, end, turn)
         if more is None:
             break

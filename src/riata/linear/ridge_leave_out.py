@@ -1,0 +1,101 @@
+"""Ridge's leave-one-out errors at every penalty, from one decomposition.
+
+The error of a row that is left out is its residual over one less its leverage. Both are taken as their
+value for least squares plus what the penalty gives back, so neither cancels when the fit interpolates.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riata._core.arrays import Floats
+from riata._core.threads import thread_map
+from riata.linear.shifted import Span, blocks
+from riata.linear.spectrum import Spectrum
+from riata.linear.triangle import ROUNDING
+
+# Up to this many rows, each keeps its own loss. More are pooled in runs, so that the model stays small.
+_MOST_FOLDS = 2048
+# A leverage this close to one is never put down to rounding, however ill-conditioned X is.
+_SURE_SLACK = 1e-8
+# A penalty this far under the least eigenvalue gives the limit at zero, where errors may be 0 / 0.
+_VANISHING = 1e-20
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Squared errors at each penalty. The outputs are the targets and then, if there are several, their mean.
+
+    `losses` is (folds, outputs, penalties) and `se` (outputs, penalties). `errors`, if they were
+    asked for, are (rows, targets, penalties), and NaN for a row that the others cannot predict.
+    """
+
+    losses: Floats
+    fold_weights: Floats
+    se: Floats
+    errors: Floats | None
+
+
+def leave_out(spectrum: Spectrum, alphas: Floats, *, generalised: bool, keep_errors: bool) -> LeftOut:
+    """Leave out each row in turn, with all its weight. `generalised` gives all rows the mean leverage."""
+    problem, k = spectrum.reduced, spectrum.n_free
+    view, weight, (n, n_targets) = problem.view, problem.weight, problem.targets.shape
+    values = spectrum.eigenvalues[:, None]
+    alphas = np.maximum(alphas, _VANISHING * values.min()) if len(values) else alphas
+    returned = np.vstack([np.zeros((k, len(alphas))), alphas / (values + alphas)])
+    # In units of the largest target, the errors' fourth powers stay in range.
+    unit = float(np.abs(problem.targets).max()) or 1.0
+    projections = spectrum.projections / unit
+    given_back = (projections[:, :, None] * returned[:, None, :]).reshape(
+        len(returned), n_targets * len(alphas)
+    )
+    noise = min(ROUNDING * (spectrum.growth + spectrum.rank), _SURE_SLACK)
+    saturated = spectrum.rank + problem.centred == n
+    mean_slack = (n - spectrum.rank - problem.centred + returned.sum(axis=0)) / n
+    errors = np.empty((n, n_targets, len(alphas))) if keep_errors else None
+
+    def run(span: Span) -> tuple[Floats, Floats, Floats, int]:
+        rows = slice(*span)
+        scores = view.times(spectrum.directions, span)
+        residual = problem.targets[rows] / unit - scores @ projections
+        error = (scores @ given_back).reshape(len(scores), n_targets, -1)
+        np.square(scores, out=scores)
+        leverage = weight[rows] * (scores.sum(axis=1) + problem.centred / problem.total)
+        exact = saturated | (leverage > 1 - noise)
+        leverage[exact], residual[exact] = 1, 0
+        error += residual[:, :, None]
+        if generalised:
+            slack, usable = mean_slack[None], np.full(len(scores), mean_slack.all())
+        else:
+            slack = scores @ returned
+            slack *= weight[rows, None]
+            slack += (1 - leverage)[:, None]
+            # A row that an unpenalised column fits on its own has no prediction once it is left out.
+            usable = weight[rows] * (scores[:, :k].sum(axis=1) + problem.centred / problem.total) < 1 - noise
+        with np.errstate(divide="ignore", invalid="ignore"):
+            error /= slack[:, None, :]
+        if errors is not None:
+            errors[rows] = np.where(usable[:, None, None], unit * error, np.nan)
+        losses, counted = np.square(error, out=error), weight[rows]
+        if not usable.all():
+            losses, counted = losses[usable], counted[usable]
+        if n_targets > 1:
+            losses = np.concatenate([losses, losses.mean(axis=1, keepdims=True)], axis=1)
+        losses = losses.reshape(len(losses), losses.shape[1] * len(alphas))
+        fourth = counted @ np.square(losses)
+        if n > _MOST_FOLDS and len(counted):
+            losses, counted = (counted @ losses / counted.sum())[None], counted.sum(keepdims=True)
+        return losses, counted, fourth, int(usable.sum())
+
+    width = max(len(problem.mean), n_targets * len(alphas))
+    parts = thread_map(run, blocks(0, n, width), n * width * (2 + (spectrum.rank + len(alphas)) / 16))
+    losses, fold_weights = (np.concatenate([part[side] for part in parts]) for side in (0, 1))
+    if not len(losses):
+        raise ValueError(
+            f"no row of the {n} (n_samples={n}) can be left out, since the intercept and the unpenalised "
+            "columns need them all; give more rows, or penalise more columns"
+        )
+    fourth, count = (sum(part[side] for part in parts) for side in (2, 3))
+    variance = fourth / fold_weights.sum() - np.square(fold_weights @ losses / fold_weights.sum())
+    se = np.sqrt(np.maximum(variance, 0) / max(count - 1, 1)).reshape(-1, len(alphas))
+    return LeftOut(unit**2 * losses.reshape(len(losses), -1, len(alphas)), fold_weights, unit**2 * se, errors)

@@ -1,0 +1,151 @@
+"""Products with a centred matrix, a block of rows at a time, so that it is never formed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from riata._core.arrays import Floats, Matrix
+from riata._core.threads import checkpoint, pieces, thread_map
+
+Span = tuple[int, int]
+
+# Numbers in a block of rows: it should stay in the second-level cache.
+_BLOCK = 1 << 17
+# Blocks of fewer rows than this keep BLAS from its full speed.
+_FEWEST_ROWS = 256
+# A sparse row that is fuller than this costs less through BLAS, zeros and all.
+_BLAS_DENSITY = 1 / 16
+# The threads' accumulators may hold this many numbers together; two are always allowed.
+_ACCUMULATED = 1 << 21
+
+
+def blocks(top: int, bottom: int, width: int, fewest: int = _FEWEST_ROWS) -> list[Span]:
+    """Cut a span of rows into blocks that suit the cache when each row holds `width` numbers."""
+    height = max(_BLOCK // max(width, 1), fewest)
+    return [(start, min(start + height, bottom)) for start in range(top, bottom, height)]
+
+
+@dataclass(frozen=True)
+class ShiftedMatrix:
+    """A = stored − centre − left·rightᵀ, with a weight for each row.
+
+    `centre` broadcasts against a dense matrix and is subtracted before any product, so it may be large.
+    The rank-one term is subtracted afterwards, which keeps sparse rows sparse, so it must be modest.
+    """
+
+    stored: Matrix
+    centre: Floats | None
+    left: Floats
+    right: Floats
+    weight: Floats
+
+    def rows(self, top: int, bottom: int) -> Any:
+        """These rows in float64, less `centre`."""
+        block = self.stored if bottom - top == self.stored.shape[0] else self.stored[top:bottom]
+        if self.centre is None:
+            return block.astype(np.float64, copy=False)
+        return block - (self.centre if self.centre.ndim == 1 else self.centre[top:bottom])
+
+    def cost(self, n_vectors: int) -> float:
+        """The work of a product with this many vectors, in numbers read from memory."""
+        dense = isinstance(self.stored, np.ndarray)
+        return self.stored.size * (1 + n_vectors / 16 if dense else 2 * n_vectors)
+
+    def spans(self, top: int, bottom: int, n_vectors: int) -> list[Span]:
+        dense = isinstance(self.stored, np.ndarray)
+        # Each block adds to a result with a row for every column, which a short block would not repay.
+        fewest = _FEWEST_ROWS if dense else max(_FEWEST_ROWS, self.stored.shape[1])
+        return blocks(top, bottom, max(n_vectors, self.stored.shape[1] if dense else 1), fewest)
+
+    def times(self, vectors: Floats, span: Span, block: Any = None) -> Floats:
+        """A[span] @ vectors. `block` is `rows(*span)`, if that is at hand."""
+        result: Floats = (self.rows(*span) if block is None else block) @ vectors
+        result -= self.left[span[0] : span[1], None] * (self.right @ vectors)
+        return result
+
+    def product(self, vectors: Floats) -> Floats:
+        """A @ vectors."""
+        spans = self.spans(0, len(self.weight), vectors.shape[1])
+        return np.vstack(
+            thread_map(lambda span: self.times(vectors, span), spans, self.cost(vectors.shape[1]))
+        )
+
+    def _total(
+        self, term: Callable[[Span], list[Any]], cut: Callable[[int, int], list[Span]], width: int
+    ) -> list[Any]:
+        """Add up each block's terms, the largest of which has `width` numbers for each column."""
+
+        def run(piece: Span) -> list[Any]:
+            first, *rest = cut(*piece)
+            sums = term(first)
+            for span in rest:
+                checkpoint()
+                for total, part in zip(sums, term(span), strict=True):
+                    total += part
+            return sums
+
+        n, p = self.stored.shape
+        most = min(max(_ACCUMULATED // (p * max(width, 1)), 2), 16)
+        parts = thread_map(run, pieces(n, self.cost(width), most))
+        return [sum(terms[1:], terms[0]) for terms in zip(*parts, strict=True)]
+
+    def pull(
+        self, vectors: Floats | None, targets: Floats | None = None, *, crossed: bool = False
+    ) -> tuple[Floats, Floats, Floats]:
+        """For E = A @ vectors + targets: AᵀWE, leftᵀWE, and EᵀWE, or its diagonal unless `crossed`."""
+        given = targets if vectors is None else vectors
+        assert given is not None
+        width = given.shape[1]
+
+        def term(span: Span) -> list[Floats]:
+            block, rows = self.rows(*span), slice(*span)
+            values = given[rows] if vectors is None else self.times(vectors, span, block)
+            if vectors is not None and targets is not None:
+                values += targets[rows]
+            weighted = self.weight[rows, None] * values
+            squares = values.T @ weighted if crossed else np.einsum("ij,ij->j", values, weighted)
+            return [block.T @ weighted, self.left[rows] @ weighted, squares]
+
+        pulled, along, squares = self._total(term, lambda top, bottom: self.spans(top, bottom, width), width)
+        return pulled - self.right[:, None] * along, along, squares
+
+    def gram(self) -> tuple[Floats, Floats]:
+        """AᵀWA, and the length of each column before the rank-one term, to which its errors are relative."""
+        p = self.stored.shape[1]
+        root = np.sqrt(self.weight)
+        left, plain = root * self.left, bool((root == 1).all())
+
+        def term(span: Span) -> list[Floats]:
+            block, rows = self.rows(*span), slice(*span)
+            if isinstance(block, np.ndarray):
+                block = block if plain else block * root[rows, None]
+                return [block.T @ block, left[rows] @ block]
+            block = block if plain else sparse.diags_array(root[rows]) @ block
+            return [_sparse_gram(block), block.T @ left[rows]]
+
+        def cut(top: int, bottom: int) -> list[Span]:
+            dense = isinstance(self.stored, np.ndarray)
+            return blocks(top, bottom, p, 4 * p) if dense else [(top, bottom)]
+
+        gram, along = self._total(term, cut, p)
+        length = np.sqrt(gram.diagonal() + (left @ left) * self.right**2)
+        along -= (left @ left) / 2 * self.right
+        if along.any():
+            gram -= np.column_stack([along, self.right]) @ np.vstack([self.right, along])
+        return gram, length
+
+
+def _sparse_gram(matrix: sparse.csr_array) -> Floats:
+    p = matrix.shape[1]
+    is_full = np.diff(matrix.indptr) > _BLAS_DENSITY * p
+    thin = matrix[~is_full] if is_full.any() else matrix
+    gram: Floats = (thin.T.tocsr() @ thin).toarray()
+    full = np.flatnonzero(is_full)
+    for top, bottom in blocks(0, len(full), p, p):
+        checkpoint()
+        block = matrix[full[top:bottom]].toarray()
+        gram += block.T @ block
+    return gram

@@ -1,0 +1,149 @@
+"""The R of a rank-revealing QR factorisation, at about the price of a Gram matrix.
+
+Cholesky's factor of the Gram matrix is R, but it squares the condition number. So it is trusted only
+for as many columns as stay well conditioned. What those leave of the other columns is measured again
+from the rows, and factored in its turn. A well-conditioned matrix needs no second look, and a few
+dependent columns cost a product with that few vectors.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+
+from riata._core.arrays import Floats, Indices
+from riata._core.threads import checkpoint
+
+EPSILON = float(np.finfo(np.float64).eps)
+#: A column's rounding errors, as a share of its length. What is left of it below this counts as nothing.
+ROUNDING = 64 * EPSILON
+# How far one look at the rows may magnify rounding errors. More would save looks and lose digits.
+_MOST_GROWTH = 1e5
+# Columns whose scales lie within this ratio may be taken in any order.
+_BAND = 1e3
+# A solve from the Gram matrix alone is accepted while it keeps about nine digits.
+_WORST_CONDITION = 1e7
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """A = Q @ root, for an orthonormal Q = A[:, pivots] @ inverse. `root[:, pivots]` is upper triangular.
+
+    `growths` has the squared length of each column of `inverse`, had A's columns unit length.
+    """
+
+    root: Floats
+    pivots: Indices
+    inverse: Floats
+    growths: Floats
+
+    @property
+    def growth(self) -> float:
+        """About the condition number of the Gram matrix, with its columns balanced."""
+        return float(self.growths.max(initial=1))
+
+
+def solve_if_conditioned(matrix: Floats, length: Floats, right: Floats) -> Floats | None:
+    """Solve a positive definite system whose errors are relative to `length`, unless that loses digits."""
+    scale = (1 / length)[:, None]
+    matrix = matrix * scale
+    matrix *= scale.T
+    norm = max(linalg.norm(matrix.T, 1, check_finite=False), 1)
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
+    if failed or not lapack.dpocon(factor, norm, uplo="L")[0] * _WORST_CONDITION > 1:
+        return None
+    return np.asarray(scale * lapack.dpotrs(factor, scale * right, lower=True)[0])
+
+
+def scale_bands(scale: Floats) -> Indices:
+    """Number the columns' scales in bands, from the largest down."""
+    logarithm = np.log(np.where(scale > 0, scale, scale.max(initial=0) or 1))
+    return np.asarray((logarithm.max(initial=-np.inf) - logarithm) // np.log(_BAND), dtype=np.intp)
+
+
+def _invert(upper: Floats) -> Floats:
+    return np.asarray(lapack.dtrtri(upper)[0]) if len(upper) else upper
+
+
+def _trusted_pivots(gram: Floats, bands: Indices, most: int) -> tuple[Indices, Floats, Floats]:
+    """Factor a Gram matrix of at most unit diagonal, band by band, for as long as it is well conditioned.
+
+    Returns the pivots, their rows of the factor, and the inverse of its triangle.
+    """
+    rows, pivots, start = np.zeros((len(gram), len(gram))), np.arange(len(gram)), 0
+    for stop in [*(np.flatnonzero(np.diff(bands)) + 1), len(gram)]:
+        part = gram[start:stop, start:]
+        if start:
+            part = part - rows[:start, start:stop].T @ rows[:start, start:]
+        factor, order, rank, _ = lapack.dpstrf(part[:, : stop - start], tol=1 / _MOST_GROWTH)
+        rank = int(np.count_nonzero(factor.diagonal()[:rank] ** 2 * _MOST_GROWTH > 1))
+        order = order - 1
+        pivots[start:stop] = start + order
+        rows[start : start + rank, start:stop] = np.triu(factor[:rank]).take(np.argsort(order), axis=1)
+        if rank and stop < len(gram):
+            beyond = part[order[:rank], stop - start :]
+            rows[start : start + rank, stop:] = lapack.dtrtrs(factor[:rank, :rank], beyond, trans=1)[0]
+        start += rank
+        if start < stop:
+            break
+    count = min(start, most)
+    inverse = _invert(rows[:count].take(pivots[:count], axis=1))
+    # Pivots alone can hide a large condition number, as those of a polynomial's powers do.
+    count = int(np.argmin(np.append(np.einsum("ij,ij->j", inverse, inverse) <= _MOST_GROWTH, False)))
+    return pivots[:count], rows[:count], inverse[:count, :count]
+
+
+def triangulate(
+    gram: Floats,
+    length: Floats,
+    noise: Floats,
+    bands: Indices,
+    most: int,
+    measure: Callable[[Floats], tuple[Floats, Floats]],
+) -> Triangle:
+    """Factor the matrix A whose Gram matrix is given, finding a rank of at most `most`.
+
+    The Gram matrix's errors are relative to `length`, where zero marks a column of zeros, and `noise`
+    is the length of each column's own errors. `measure(M)` gives AᵀE and EᵀE for E = A @ M, from the rows.
+    A column is a pivot only after all of the lower bands are settled, so a dependent column has exact
+    zeros in the rows of later bands: its rounding errors cannot pass for a column of smaller units.
+    """
+    p = len(gram)
+    root, pivots, inverse = np.zeros((min(most, p), p)), np.empty(0, np.intp), np.empty((0, 0))
+    pending = np.flatnonzero(length > 0)
+    pending = pending[np.argsort(bands[pending], kind="stable")]
+    left_over, norm, floor = gram.take(pending, 0).take(pending, 1), length[pending], noise[pending]
+    for _ in range(2 * p + 2):
+        if not len(pending):
+            break
+        checkpoint()
+        scale = np.maximum(norm, floor * np.sqrt(_MOST_GROWTH))
+        left_over /= scale
+        left_over /= scale[:, None]
+        taken, rows, corner = _trusted_pivots(left_over, bands[pending], most - len(pivots))
+        root[len(pivots) : len(pivots) + len(taken), pending] = rows * scale
+        first_look, pivots = not len(pivots), np.append(pivots, pending[taken])
+        inverse = corner / scale[taken, None] if first_look else _invert(root[: len(pivots), pivots])
+        pending, rank = np.delete(pending, taken), len(pivots)
+        if not len(pending) or rank == most:
+            break
+
+        # Each column of A @ combination is a pending column less its fit on the pivots.
+        combination = np.zeros((p, len(pending)))
+        combination[pending, np.arange(len(pending))] = 1
+        if rank:
+            combination[pivots] = -lapack.dtrtrs(root[:rank, pivots], root[:rank, pending])[0]
+        pulled, left_over = measure(combination)
+        norm = np.sqrt(np.maximum(left_over.diagonal(), 0))
+        floor = np.linalg.norm(noise[:, None] * combination, axis=0)
+        missed = inverse.T @ pulled[pivots]
+        root[:rank, pending] += missed
+        left_over -= missed.T @ missed
+        # A column is spent once its remainder is noise, provided that the subtraction above could tell.
+        alive = (left_over.diagonal() > floor**2) | (norm * np.sqrt(ROUNDING) > floor)
+        pending, norm, floor = pending[alive], norm[alive], floor[alive]
+        left_over = left_over[np.ix_(alive, alive)]
+    balanced = length[pivots, None] * inverse
+    return Triangle(root[: len(pivots)], pivots, inverse, np.einsum("ij,ij->j", balanced, balanced))
