@@ -147,3 +147,8 @@ def test_what_has_no_posterior_is_refused():
         riata.BayesianRidge(penalty_factor=0).fit(X[:4], y[:4])
     with pytest.raises(ValueError, match=r"4096.*RidgeCV"):
         riata.BayesianRidge().fit(*large_sparse(5000, 5000))
+
+
+def test_the_summary_shows_the_posterior_deviations():
+    model = riata.BayesianRidge().fit(*data.regression())
+    assert_allclose(model.summary().to_frame()["posterior std"], np.r_[model.intercept_std_, model.coef_std_])

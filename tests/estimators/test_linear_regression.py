@@ -173,3 +173,8 @@ def test_iterating_finds_the_least_norm(shape):
     model = riata.LinearRegression().fit(X, y)
     assert model.solver_ == "conjugate gradients"
     assert_allclose(model.coef_, riata.LinearRegression().fit(X.toarray(), y).coef_, atol=1e-5)
+
+
+def test_the_summary_shows_the_standard_errors():
+    frame = riata.LinearRegression().fit(LONGLEY[:, 1:], LONGLEY[:, 0]).summary().to_frame()
+    assert_allclose(frame["std error"], CERTIFIED[:, 1])

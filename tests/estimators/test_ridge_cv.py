@@ -199,3 +199,20 @@ def test_a_very_large_sparse_matrix_gets_five_folds():
 def test_settings_that_need_one_pass_refuse_folds(settings, groups, message):
     with pytest.raises(ValueError, match=message):
         riata.RidgeCV(**settings).fit(*data.regression(), groups=groups)
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({}, "by leave-one-out"),
+        ({"cv": "gcv", "scoring": "r2"}, "by generalised CV"),
+        ({"cv": 4}, "in 4 folds"),
+        ({"alpha_per_target": True}, "for each target"),
+    ],
+)
+def test_the_summary_says_how_the_penalty_was_chosen(settings, words):
+    X, y = data.regression()
+    text = str(riata.RidgeCV(ALPHAS, **settings).fit(X, np.column_stack([y, -y])).summary())
+    assert words in text
+    assert "effective df" in text
+    assert "nan" not in text.lower()

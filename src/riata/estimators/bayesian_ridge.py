@@ -16,6 +16,7 @@ from riata.estimators.base import LinearRegressor
 from riata.estimators.documentation import documented
 from riata.estimators.features import read_features
 from riata.estimators.ridge_training import model_attributes, read_ridge_training, ridge_problem
+from riata.estimators.summary import figure
 from riata.linear.evidence import Evidence, Hyperpriors
 from riata.linear.posterior import Posterior
 from riata.linear.problem import GRAM_LIMIT
@@ -106,6 +107,9 @@ class BayesianRidge(LinearRegressor):
 
     X_offset_: Floats
     alpha_: float
+    lambda_: float
+    df_: float
+    log_evidence_: float
     _posterior: dict[str, Any]
     _identified: Any
     _level_variance: float
@@ -274,6 +278,18 @@ class BayesianRidge(LinearRegressor):
             return mean
         variance = self._fitted_posterior().variance_at(read_features(self, X).matrix, self.X_offset_)
         return mean, np.sqrt(variance + self._level_variance + 1 / self.alpha_)
+
+    def _summary_columns(self) -> dict[str, tuple[Any, Any]]:
+        return super()._summary_columns() | {"posterior std": (self.intercept_std_, self.coef_std_)}
+
+    def _summary_facts(self) -> dict[str, str]:
+        return {
+            "noise std": f"{figure(self.alpha_**-0.5)}, chosen by evidence",
+            "prior std": f"{figure(self.lambda_**-0.5)}, chosen by evidence",
+            "log evidence": figure(self.log_evidence_),
+            **super()._summary_facts(),
+            "effective df": figure(self.df_),
+        }
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -16,6 +16,7 @@ from riata.estimators.ridge_training import (
     read_ridge_training,
     ridge_problem,
 )
+from riata.estimators.summary import figure
 from riata.estimators.training import Training
 from riata.linear.least_squares import least_squares
 from riata.linear.ridge import RidgeFit, iterate_if_cheaper
@@ -86,6 +87,11 @@ class LinearRegression(LinearRegressor):
     (array([1.8]), array([0.28]))
     """
 
+    coef_se_: Floats
+    intercept_se_: Any
+    residual_std_: Any
+    residual_df_: float
+    rank_: int
     _root: Floats | None
     _n_singular: int
 
@@ -141,3 +147,15 @@ class LinearRegression(LinearRegressor):
             raise AttributeError("singular_ exists once the model is fitted by the direct solver")
         values = np.linalg.svd(root, compute_uv=False)
         return np.pad(values, (0, self._n_singular - len(values)))
+
+    def _summary_columns(self) -> dict[str, tuple[Any, Any]]:
+        errors = {} if self._root is None else {"std error": (self.intercept_se_, self.coef_se_)}
+        return super()._summary_columns() | errors
+
+    def _summary_facts(self) -> dict[str, str]:
+        facts = super()._summary_facts() | {"penalty": "none"}
+        if self._root is not None:
+            facts["rank"] = f"{self.rank_:,} of {self.coef_.shape[-1]:,} columns"
+            if self.residual_df_ > 0:
+                facts["noise std"] = f"{figure(self.residual_std_)} on {figure(self.residual_df_)} df"
+        return facts

@@ -18,6 +18,7 @@ from riata.estimators.ridge_training import (
     ridge_problem,
     warn_if_unfinished,
 )
+from riata.estimators.summary import figure
 from riata.estimators.training import read_alphas
 from riata.linear.problem import GRAM_LIMIT
 from riata.linear.ridge import RidgeFit, solve_ridge
@@ -25,7 +26,6 @@ from riata.linear.ridge_folds import FOLD_TOL, ridge_grid
 from riata.linear.ridge_problem import RidgeProblem
 from riata.linear.spectrum import Spectrum
 from riata.selection.curve import RULES
-from riata.selection.splits import make_folds
 from riata.selection.validation import extend_geometric
 
 
@@ -106,6 +106,10 @@ class RidgeCV(LinearRegressor):
     (2, 10.6)
     """
 
+    alpha_: Any
+    df_: Any
+    _one_pass: str | None
+
     def __init__(
         self,
         alphas: Any = 100,
@@ -172,7 +176,7 @@ class RidgeCV(LinearRegressor):
             if isinstance(grid, int):
                 grid, extend = rows.unit * ridge_grid(problem, spectrum, grid), extend_geometric
             if not at_once or spectrum is None:
-                folds = make_folds(self.cv, X, training.y, groups, rows.kept, random_state=self.random_state)
+                folds = training.folds(self.cv, X, groups, self.random_state)
                 curve, error = search_folds(training, problem, folds, self.scoring, grid, extend)
                 warn_if_unfinished(training, error, FOLD_TOL)
                 curves = [curve]
@@ -213,5 +217,18 @@ class RidgeCV(LinearRegressor):
                 -np.array([curve.mean[place] for curve, place in zip(curves, places, strict=True)])
             ),
             df_=shaped(df),
+            _one_pass=("generalised CV" if self.cv == "gcv" else "leave-one-out") if at_once else None,
         )
         return self
+
+    def _cv_facts(self, curve: Any) -> dict[str, str]:
+        if isinstance(curve, list):
+            return {"alpha": f"{figure(self.alpha_)}, chosen for each target by {self._one_pass}"}
+        facts = super()._cv_facts(curve)
+        if self._one_pass:
+            facts["tried"] = f"{facts['tried'].rpartition(', in ')[0]}, by {self._one_pass}"
+        return {label: text.replace(f" ± {figure(np.nan)} (", " (") for label, text in facts.items()}
+
+    def _summary_facts(self) -> dict[str, str]:
+        known = not np.isnan(self.df_).any()
+        return super()._summary_facts() | ({"effective df": figure(self.df_)} if known else {})

@@ -111,12 +111,12 @@ class OnePass:
         return self._passes[key]
 
     def _scored(self, predictions: Floats, loss: Callable[..., float]) -> _Pass:
-        rows, targets = self.training.rows, self.training.targets
+        rows, targets, given = self.training.rows, self.training.targets, self.training.scoring_weight
         every = 0 if rows.y.ndim == 1 else slice(None)
         outputs: list[Any] = list(range(targets.shape[1])) if self.per_target else [every]
 
         def losses(part: Indices) -> list[list[float]]:
-            weight = rows.unit * rows.weight[part] if rows.weighted else None
+            weight = None if given is None else given[part]
             return [
                 [
                     loss(_Predictions(), predicted, targets[part, output], weight)

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from riata._core.arrays import Floats
 from riata.estimators.base import regression_attributes
-from riata.estimators.training import Training, read_training, worst_gap
+from riata.estimators.training import Training, read_training
 from riata.linear.path import PathFit
 from riata.linear.ridge import FINEST_TOL, RidgeFit
 from riata.linear.ridge_problem import RidgePenalty, RidgeProblem
@@ -87,7 +87,7 @@ def positive_attributes(training: Training, alphas: Floats) -> dict[str, Any]:
         [solution] = PathFit(part.problem(thorough=True).whole, 0).solve(
             np.array([alpha / rows.total_weight])
         )
-        training.warn_if_unfinished(worst_gap([solution]))
+        training.warn_if_unfinished(solution.worst_gap)
         coef[chosen], intercept[chosen] = solution.coef(0, coef.shape[1]), solution.intercept[0]
         rounds[chosen] = solution.sweeps[0] + 1
     attributes = model_attributes(training, coef, intercept, solution.deviation)

@@ -77,5 +77,5 @@ class FoldPaths:
         for coef in self._coefs(problem, alphas):
             none = np.zeros(coef.shape[:2], np.intp)
             yield Solution(
-                support, coef, problem.intercept(coef), np.zeros(none.shape), none, problem.deviation
+                support, coef, problem.intercept(coef), np.zeros(none.shape), none, none, problem.deviation
             )
