@@ -12,10 +12,9 @@ from riata._core.arrays import Floats
 from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.estimators import parameters
-from riata.estimators.base import LinearRegressor
 from riata.estimators.documentation import documented
 from riata.estimators.features import read_features
-from riata.estimators.ridge_training import model_attributes, read_ridge_training, ridge_problem
+from riata.estimators.ridge_training import RidgeModel, model_attributes, read_ridge_training, ridge_problem
 from riata.estimators.summary import figure
 from riata.linear.evidence import Evidence, Hyperpriors
 from riata.linear.posterior import Posterior
@@ -39,7 +38,7 @@ def _require_posterior(problem: RidgeProblem) -> None:
 
 @public
 @documented
-class BayesianRidge(LinearRegressor):
+class BayesianRidge(RidgeModel):
     """Linear regression with Gaussian noise and a Gaussian prior, whose variances maximise the evidence.
 
     The model is::

@@ -8,9 +8,9 @@ from riata._core.arrays import Floats
 from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.estimators import parameters
-from riata.estimators.base import LinearRegressor
 from riata.estimators.documentation import documented
 from riata.estimators.ridge_training import (
+    RidgeModel,
     fit_attributes,
     positive_attributes,
     read_ridge_training,
@@ -46,7 +46,7 @@ def _unconstrained_attributes(training: Training) -> dict[str, Any]:
 
 @public
 @documented
-class LinearRegression(LinearRegressor):
+class LinearRegression(RidgeModel):
     """Least squares. Among equally good fits, it takes the coefficients of least norm.
 
     A column counts as dependent only if the others explain it to within rounding, whatever its units.

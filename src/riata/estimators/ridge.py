@@ -7,9 +7,9 @@ import numpy as np
 from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.estimators import parameters
-from riata.estimators.base import LinearRegressor
 from riata.estimators.documentation import documented
 from riata.estimators.ridge_training import (
+    RidgeModel,
     fit_attributes,
     positive_attributes,
     read_ridge_training,
@@ -20,7 +20,7 @@ from riata.linear.ridge import solve_ridge
 
 @public
 @documented
-class Ridge(LinearRegressor):
+class Ridge(RidgeModel):
     """Linear regression with an L2 penalty.
 
     It minimises, over the coefficients b and the intercept::

@@ -9,10 +9,10 @@ from riata._core.arrays import Floats
 from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.estimators import parameters
-from riata.estimators.base import LinearRegressor
 from riata.estimators.documentation import documented
 from riata.estimators.ridge_search import OnePass, search_folds
 from riata.estimators.ridge_training import (
+    RidgeModel,
     fit_attributes,
     read_ridge_training,
     ridge_problem,
@@ -47,7 +47,7 @@ def _takes_one_pass(cv: Any, grouped: bool, problem: RidgeProblem) -> bool:
 
 @public
 @documented
-class RidgeCV(LinearRegressor):
+class RidgeCV(RidgeModel):
     """`Ridge` with its penalty chosen by cross-validation; by default, exact leave-one-out.
 
     One decomposition gives the error at every penalty. A weight is a count, and a row is left out with all

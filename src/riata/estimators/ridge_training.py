@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from riata._core.arrays import Floats
-from riata.estimators.base import regression_attributes
+from riata.estimators.base import LinearRegressor, regression_attributes
 from riata.estimators.training import Training, read_training
 from riata.linear.path import PathFit
 from riata.linear.ridge import FINEST_TOL, RidgeFit
@@ -19,6 +19,15 @@ from riata.linear.ridge_problem import RidgePenalty, RidgeProblem
 _MOST_STEPS = 10_000
 # The descent's gap is of second order in the gradient, and is rounding below this.
 _FINEST_GAP = 1e-13
+
+
+class RidgeModel(LinearRegressor):
+    """A fit that iterates stores what it reached as `_solved_to`."""
+
+    _solved_to: str | None
+
+    def _accuracy(self) -> str:
+        return self._solved_to or "rounding, by a direct method"
 
 
 def read_ridge_training(
@@ -51,6 +60,7 @@ def model_attributes(
         **training.learnt,
         **regression_attributes(coef, intercept, training.y.ndim),
         "_deviation": deviation,
+        "_solved_to": None,
     }
 
 
@@ -71,6 +81,7 @@ def fit_attributes(training: Training, problem: RidgeProblem, fit: RidgeFit) -> 
         **model_attributes(training, fit.coef, problem.intercept(fit.coef), problem.deviation),
         "n_iter_": np.ones(len(fit.coef), np.intp) if fit.steps is None else np.maximum(fit.steps, 1),
         "solver_": "direct" if fit.steps is None else "conjugate gradients",
+        "_solved_to": None if fit.steps is None else f"a relative gradient of {fit.error:.2g}",
     }
 
 
@@ -80,15 +91,21 @@ def positive_attributes(training: Training, alphas: Floats) -> dict[str, Any]:
     training, rows = replace(training, settings=settings), training.rows
     targets = training.targets if rows.offset is None else training.targets - rows.offset
     coef, intercept = np.empty((len(alphas), rows.X.shape[1])), np.empty(len(alphas))
-    rounds = np.empty(len(alphas), np.intp)
+    rounds, gap = np.empty(len(alphas), np.intp), 0.0
     for alpha in np.unique(alphas):
         chosen = alphas == alpha
         part = replace(training, targets=targets.compress(chosen, axis=1), rows=replace(rows, offset=None))
         [solution] = PathFit(part.problem(thorough=True).whole, 0).solve(
             np.array([alpha / rows.total_weight])
         )
-        training.warn_if_unfinished(solution.worst_gap)
+        gap = max(solution.worst_gap, gap)
         coef[chosen], intercept[chosen] = solution.coef(0, coef.shape[1]), solution.intercept[0]
         rounds[chosen] = solution.sweeps[0] + 1
+    training.warn_if_unfinished(gap)
     attributes = model_attributes(training, coef, intercept, solution.deviation)
-    return {**attributes, "n_iter_": rounds, "solver_": "descent"}
+    return {
+        **attributes,
+        "n_iter_": rounds,
+        "solver_": "descent",
+        "_solved_to": f"a relative duality gap of {gap:.2g}",
+    }
