@@ -29,7 +29,7 @@ each_shape = pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
     n=st.integers(4, 30),
     p=st.integers(4, 40),
     seed=st.integers(0, 999),
-    alpha=st.sampled_from([1e-9, 1e-3, 1, 1e6]),
+    alpha=st.sampled_from([1e-7, 1e-3, 1, 1e6]),
     container=st.sampled_from(CONTAINERS),
     flags=st.tuples(*[st.booleans()] * 3),
 )

@@ -29,12 +29,14 @@ class Iterate:
 class ConjugateGradients:
     def __init__(self, problem: RidgeProblem) -> None:
         self.problem, view = problem, problem.view
-        self.pulls = view.pull(None, problem.targets)[0] * (problem.squares > 0)[:, None]
+        weighted = view.weight[:, None] * problem.targets
+        pulls = view.stored.T @ weighted - np.outer(view.right, weighted.sum(axis=0))
+        self.pulls: Floats = pulls * (problem.squares > 0)[:, None]
         self.penalised = np.where(problem.free, 0, problem.metric)
-        # Each piece returns a vector over all the columns, which its share of the entries must repay.
+        # Each step starts its threads anew, and each piece returns a vector over all the columns.
         most = min(max(view.stored.size // (8 * len(problem.mean)), 2), 8)
         self._pieces = []
-        for top, bottom in pieces(len(view.weight), view.cost(2), most):
+        for top, bottom in pieces(len(view.weight), view.stored.size, most):
             block = view.rows(top, bottom)
             self._pieces.append((block, block.T, view.weight[top:bottom]))
 
@@ -87,7 +89,7 @@ class ConjugateGradients:
                 break
             checkpoint()
             scaled = inverse * residual
-            current = scaled @ residual
+            current = float(scaled @ residual)
             direction *= current / previous
             direction += scaled
             image = self._gram_times(direction)

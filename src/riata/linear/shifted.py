@@ -44,7 +44,15 @@ class ShiftedMatrix:
 
     def rows(self, top: int, bottom: int) -> Any:
         """These rows in float64, less `centre`."""
-        block = self.stored if bottom - top == self.stored.shape[0] else self.stored[top:bottom]
+        block = self.stored
+        if isinstance(block, np.ndarray):
+            block = block[top:bottom]
+        elif bottom - top < block.shape[0]:
+            # SciPy's own slicing tests every entry's column.
+            starts = block.indptr[top : bottom + 1]
+            entries = slice(starts[0], starts[-1])
+            arrays = (block.data[entries], block.indices[entries], starts - starts[0])
+            block = sparse.csr_array(arrays, shape=(bottom - top, block.shape[1]))
         if self.centre is None:
             return block.astype(np.float64, copy=False)
         return block - (self.centre if self.centre.ndim == 1 else self.centre[top:bottom])
