@@ -72,6 +72,14 @@ def test_a_cv_model_brings_its_grid_and_its_other_choices(table):
     assert_allclose(parts(model, X, y), parts(plain, X, y, values=[1, 0.1, 0.01]))
 
 
+def test_a_model_without_a_penalty_gets_one_along_c(table):
+    X, y = table
+    unpenalised, usual = (
+        parts(LogisticRegression(name), X, y > 0, values=[0.01, 1]) for name in (None, "l2")
+    )
+    assert_allclose(unpenalised, usual)
+
+
 def test_the_automatic_grid_starts_at_the_null_model(table):
     X, y = table
     x, _ = drawn.lines(plot.bias_variance(riata.Lasso(), X, y, n_resamples=3))["error"]

@@ -73,8 +73,9 @@ def bias_variance(
 
     The model is refitted on bootstrap resamples, and each row is predicted by the fits that left it out.
     The variance is that of those predictions. The rest of their error is squared bias plus noise, which one
-    data set cannot tell apart; the noise is the same at every value. A resample holds about 63% of the
-    distinct rows, so the error is above the cross-validated one.
+    data set cannot tell apart. The rest also holds whatever all the resamples overfit in common, so it may
+    rise again for the richest models. A resample has about 63% of the distinct rows, so the error is above
+    the cross-validated one.
 
     A classifier is resampled within each class. Its error is half the Brier score of its probabilities or,
     if it gives none, its share of mistakes.

@@ -35,8 +35,12 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def line_style(index: int) -> dict[str, Any]:
-    return {"color": colour(index), "linestyle": _DASHES[index % len(_DASHES)]}
+def line_style(index: int, dashes: int | None = None) -> dict[str, Any]:
+    """A colour and a pattern of dashes: that of the same index, unless `dashes` picks another."""
+    return {
+        "color": colour(index),
+        "linestyle": _DASHES[(index if dashes is None else dashes) % len(_DASHES)],
+    }
 
 
 def point_style(index: int) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from riata._core.arrays import Floats
 from riata.estimators import parameters
 from riata.estimators.path import Path
 from riata.linear.solution import interpolate
-from riata.plot.canvas import FAINT, GREY, axes, colour, label_axes
+from riata.plot.canvas import COLOURS, FAINT, GREY, axes, label_axes, line_style
 from riata.plot.knobs import sizes_on_top
 from riata.plot.line_ends import name_lines, room_for_names
 from riata.plot.models import coefficient_label, pick_outputs, require_model, term_name
@@ -25,7 +25,11 @@ _NEAR_ZERO = 0.05
 def _read_path(model: Any, output: Any) -> tuple[Path, Any]:
     if isinstance(model, Path):
         return model, output
-    require_model(model, "path_", "a Path, as fit_path returns, or a model with a path_, such as LassoCV")
+    require_model(
+        model,
+        "path_",
+        "a model with a path_, such as LassoCV, or a Path (ridge's is fit_path with l1_ratio=0)",
+    )
     if not isinstance(model.path_, list):
         return model.path_, output
     if output is None:
@@ -128,7 +132,8 @@ def path(
     lines, names, columns = [], [], fit.coef_names_[fit.support]
     # Colours go down the lines' ends, so that neighbours there differ.
     for index, curve in enumerate(named[np.argsort(-curves[-1, named], kind="stable")]):
-        lines += ax.plot(x, curves[:, curve], color=colour(index), marker="o" if len(x) == 1 else "")
+        style = line_style(index, dashes=index // len(COLOURS))
+        lines += ax.plot(x, curves[:, curve], marker="o" if len(x) == 1 else "", **style)
         place, column = divmod(curve, len(columns))
         names.append(term_name(columns[column], outputs[picked[place]], len(picked) > 1))
     if (chosen := _chosen_alpha(model)) is not None and chosen >= alphas[-1]:

@@ -35,7 +35,7 @@ def _path_function(model: Any, knob: str) -> Callable[..., Path] | None:
     options, kind = model.get_params(), type(model)
     if knob == "alpha" and kind in (ElasticNet, riata.Lasso):
         return partial(fit_path, **_taken_by(fit_path, options))
-    if knob == "C" and kind is LogisticRegression and model.class_weight is None and model.penalty:
+    if knob == "C" and kind is LogisticRegression and model.class_weight is None:
         options["l1_ratio"] = named_l1_ratio(model.penalty, model.l1_ratio)
         return partial(fit_path, **_taken_by(fit_path, options))
     if knob == "alpha" and kind in (LarsEN, LassoLars) and options.get("jitter") is None:
@@ -116,7 +116,9 @@ def read_sweep(model: Any, knob: str | None, values: Any, X: Any, y: Any, n_clas
         raise ValueError(f"values must list the values of {knob} to try, simplest model first")
     parameters.numbers("values", values, -inf, ends="(]")
     # A level that one resample lacks is no error.
-    lenient = {name: "ignore" for name in options if name.rpartition("__")[2] == "unseen"}
+    settings = {name: "ignore" for name in options if name.rpartition("__")[2] == "unseen"}
+    if knob == "C" and isinstance(model, LogisticRegression) and model.penalty is None:
+        settings["penalty"] = "elasticnet"  # None would override every value of C
     return Sweep(
-        clone(model).set_params(**lenient), knob, np.atleast_1d(np.asarray(values, object)), n_classes
+        clone(model).set_params(**settings), knob, np.atleast_1d(np.asarray(values, object)), n_classes
     )
