@@ -4,13 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from riata import plot as plot
     from riata.estimators.bayesian_ridge import BayesianRidge as BayesianRidge
     from riata.estimators.elastic_net import ElasticNet as ElasticNet
     from riata.estimators.elastic_net import Lasso as Lasso
     from riata.estimators.elastic_net_cv import ElasticNetCV as ElasticNetCV
     from riata.estimators.elastic_net_cv import LassoCV as LassoCV
     from riata.estimators.fit_path import fit_path as fit_path
+    from riata.estimators.lars import Lars as Lars
+    from riata.estimators.lars import LarsEN as LarsEN
+    from riata.estimators.lars import LassoLars as LassoLars
+    from riata.estimators.lars_cv import LarsENCV as LarsENCV
+    from riata.estimators.lars_path import lars_en_path as lars_en_path
     from riata.estimators.linear_regression import LinearRegression as LinearRegression
+    from riata.estimators.logistic import LogisticRegression as LogisticRegression
+    from riata.estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
     from riata.estimators.path import Path as Path
     from riata.estimators.ridge import Ridge as Ridge
     from riata.estimators.ridge_cv import RidgeCV as RidgeCV
@@ -22,13 +30,20 @@ _HOMES = {
     "CVCurve": "selection.curve",
     "ElasticNet": "estimators.elastic_net",
     "ElasticNetCV": "estimators.elastic_net_cv",
+    "Lars": "estimators.lars",
+    "LarsEN": "estimators.lars",
+    "LarsENCV": "estimators.lars_cv",
     "Lasso": "estimators.elastic_net",
     "LassoCV": "estimators.elastic_net_cv",
+    "LassoLars": "estimators.lars",
     "LinearRegression": "estimators.linear_regression",
+    "LogisticRegression": "estimators.logistic",
+    "LogisticRegressionCV": "estimators.logistic_cv",
     "Path": "estimators.path",
     "Ridge": "estimators.ridge",
     "RidgeCV": "estimators.ridge_cv",
     "fit_path": "estimators.fit_path",
+    "lars_en_path": "estimators.lars_path",
 }
 
 __all__ = sorted(_HOMES)
@@ -37,6 +52,8 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
+    if name == "plot":
+        return import_module("riata.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'riata' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"riata.{_HOMES[name]}"), name)
@@ -44,4 +61,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "__version__", "plot"]

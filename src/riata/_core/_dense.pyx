@@ -4,16 +4,13 @@ cimport cython
 from libc.math cimport sqrt
 from libc.stdint cimport int16_t, int32_t
 
-from riata._core._design cimport Columns, Design
+from riata._core._design cimport SLAB, Columns, Design
 from riata._core._sketch cimport Sketch
 from riata._core._workspace cimport Workspace
-from riata._core.blas cimport add_combinations, add_products
+from riata._core.blas cimport add_products
 from riata._core.vector cimport centred_dot, centred_squares, fill, padded, real
 
 import numpy as np
-
-cdef enum:
-    SLAB = 256  # rows centred at a time for BLAS: deep enough for its full speed, small enough for cache
 
 
 cdef void transpose(
@@ -85,6 +82,22 @@ cdef void load_slab(
         out += padded(SLAB)
 
 
+cdef void gather_slab(
+    const real** start, Columns columns, const Py_ssize_t* rows, Py_ssize_t height, const double* scale,
+    double* out,
+) noexcept nogil:
+    cdef const real* x
+    cdef Py_ssize_t c, i
+    for c in range(columns.count):
+        x = start[columns.index[c]]
+        for i in range(height):
+            out[i] = (x[rows[i]] - columns.centre[columns.index[c]]) * scale[i]
+        if columns.row_scale != NULL:
+            for i in range(height):
+                out[i] *= columns.row_scale[c][rows[i]]
+        out += padded(SLAB)
+
+
 cdef class DenseDesign(Design):
     """Reads Fortran-ordered columns in place, and copies a C-ordered column when it is first fetched."""
 
@@ -101,7 +114,7 @@ cdef class DenseDesign(Design):
         cdef bint by_column = matrix.flags.f_contiguous
         self.matrix, self.ones = matrix, np.ones(len(matrix), dtype=matrix.dtype)
         self.n_rows, self.n_columns = matrix.shape
-        self.item_size, self.shares_passes = matrix.itemsize, True
+        self.item_size, self.has_slabs = matrix.itemsize, True
         self.first_entry = <const char*><size_t>matrix.ctypes.data
         self.start = <const void**>self.take((self.n_columns + 1) * sizeof(void*))
         self.missing = self.indices(self.n_columns)
@@ -116,6 +129,8 @@ cdef class DenseDesign(Design):
             for c in range(columns.count):
                 if self.start[columns.index[c]] == NULL:
                     self.missing[count] = columns.index[c]
+                    # A column may be listed more than once, so it is marked at once.
+                    self.start[columns.index[c]] = self.first_entry
                     count += 1
             if count == 0:
                 return 0
@@ -155,10 +170,9 @@ cdef class DenseDesign(Design):
         else:
             add_weighted(<const double*>self.start[j], columns.centre[j], scale, weight, self.n_rows, out)
 
-    cdef inline void load(
+    cdef void load(
         self, Columns columns, Py_ssize_t top, Py_ssize_t height, const double* scale, double* out
     ) noexcept nogil:
-        """Centre some rows of the columns, times an optional scale for each row, into a slab."""
         if self.item_size == sizeof(float):
             load_slab(<const float**>self.start, columns, top, height, scale, out)
         else:
@@ -170,27 +184,6 @@ cdef class DenseDesign(Design):
         for i in range(self.n_rows):
             rows[i] = i
         return self.n_rows
-
-    cdef void combine_many(
-        self, Columns columns, Py_ssize_t n_outputs, const double* scale, double* out, double* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t top, height, n = self.n_rows, count = columns.count
-        for top from 0 <= top < n by SLAB:
-            height = min(<Py_ssize_t>SLAB, n - top)
-            self.load(columns, top, height, NULL, scratch)
-            add_combinations(height, n_outputs, count, scratch, padded(SLAB), scale, count, out + top, n)
-
-    cdef void correlate_many(
-        self, Columns columns, Py_ssize_t n_outputs, const double* vectors, double* out, double* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t top, height, n = self.n_rows, count = columns.count
-        fill(out, 0, n_outputs * count)
-        for top from 0 <= top < n by SLAB:
-            height = min(<Py_ssize_t>SLAB, n - top)
-            self.load(columns, top, height, NULL, scratch)
-            add_products(
-                "T", count, n_outputs, height, 1, scratch, padded(SLAB), vectors + top, n, out, count
-            )
 
     cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil:
         cdef Py_ssize_t c, j
@@ -209,16 +202,33 @@ cdef class DenseDesign(Design):
         double* out, Py_ssize_t stride, double* scratch, Workspace caller,
     ) except -1 nogil:
         cdef double root[SLAB]
-        cdef Py_ssize_t top, height, i, n_new = columns.count - first, step = padded(SLAB)
+        cdef Py_ssize_t rows[SLAB]
+        cdef Py_ssize_t top = 0, n_weighted = 0, height, i, n_new = columns.count - first, step = padded(SLAB)
         cdef double* new = scratch + first * step
+        for i in range(self.n_rows):
+            n_weighted += weight[i] > 0
         for i in range(first, columns.count):
             fill(out + i * stride, 0, columns.count)
         out += first * stride
-        for top from 0 <= top < self.n_rows by SLAB:
-            height = min(<Py_ssize_t>SLAB, self.n_rows - top)
-            for i in range(height):
-                root[i] = sqrt(weight[top + i])
-            self.load(columns, top, height, root, scratch)
+        while top < self.n_rows:
+            if 2 * n_weighted > self.n_rows:
+                height = min(<Py_ssize_t>SLAB, self.n_rows - top)
+                for i in range(height):
+                    root[i] = sqrt(weight[top + i])
+                self.load(columns, top, height, root, scratch)
+                top += height
+            else:
+                height = 0
+                while height < SLAB and top < self.n_rows:
+                    rows[height] = top
+                    height += weight[top] > 0
+                    top += 1
+                for i in range(height):
+                    root[i] = sqrt(weight[rows[i]])
+                if self.item_size == sizeof(float):
+                    gather_slab(<const float**>self.start, columns, rows, height, root, scratch)
+                else:
+                    gather_slab(<const double**>self.start, columns, rows, height, root, scratch)
             add_products("T", n_new, n_new, height, 1, new, step, new, step, out + first, stride)
             if first:
                 add_products("T", first, n_new, height, 1, scratch, step, new, step, out, stride)

@@ -2,6 +2,9 @@ from libc.stdint cimport int32_t
 
 from riata._core._workspace cimport Workspace
 
+cdef enum:
+    SLAB = 256  # rows centred at a time for BLAS: deep enough for its full speed, small enough for cache
+
 
 cdef struct Columns:
     # Some columns of a design. Column j stands for its stored values less centre[j].
@@ -14,7 +17,7 @@ cdef struct Columns:
 
 cdef class Design(Workspace):
     cdef readonly Py_ssize_t n_rows, n_columns
-    cdef bint shares_passes
+    cdef bint has_slabs
 
     cdef Py_ssize_t n_entries(self, Py_ssize_t column) noexcept nogil
     cdef int fetch(self, Columns columns) except -1 nogil
@@ -24,11 +27,8 @@ cdef class Design(Workspace):
         self, Columns columns, double scale, const double* weight, double* out
     ) noexcept nogil
     cdef Py_ssize_t extract(self, Columns columns, int32_t* rows, double* values) noexcept nogil
-    cdef void combine_many(
-        self, Columns columns, Py_ssize_t n_outputs, const double* scale, double* out, double* scratch
-    ) noexcept nogil
-    cdef void correlate_many(
-        self, Columns columns, Py_ssize_t n_outputs, const double* vectors, double* out, double* scratch
+    cdef void load(
+        self, Columns columns, Py_ssize_t top, Py_ssize_t height, const double* scale, double* out
     ) noexcept nogil
     cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil
     cdef Py_ssize_t scratch_size(self, Py_ssize_t count) noexcept nogil

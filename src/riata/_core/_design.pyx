@@ -32,15 +32,13 @@ cdef class Design(Workspace):
         """Copy out the first column's entries, in row order; returns their count."""
         return 0
 
-    cdef void combine_many(
-        self, Columns columns, Py_ssize_t n_outputs, const double* scale, double* out, double* scratch
+    cdef void load(
+        self, Columns columns, Py_ssize_t top, Py_ssize_t height, const double* scale, double* out
     ) noexcept nogil:
-        """`combine` for several outputs in one pass. Only a design that `shares_passes` offers it."""
+        """Copy up to SLAB rows of the columns, times an optional scale by row, to vectors padded(SLAB) apart.
 
-    cdef void correlate_many(
-        self, Columns columns, Py_ssize_t n_outputs, const double* vectors, double* out, double* scratch
-    ) noexcept nogil:
-        """`correlate` likewise."""
+        Only a design that `has_slabs` offers this.
+        """
 
     cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil:
         """out[c] = Σ weight·x_c²."""

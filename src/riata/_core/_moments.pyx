@@ -6,14 +6,12 @@ constant column gives exact zeros.
 
 from libc.math cimport sqrt
 
+from riata._core._design cimport SLAB
 from riata._core._workspace cimport Workspace
 from riata._core.blas cimport add_products
 from riata._core.vector cimport add_scaled, centred_dot, centred_squares, fill, padded, real
 
 import numpy as np
-
-cdef enum:
-    SLAB = 256  # rows centred at a time for BLAS: deep enough for its full speed, small enough for cache
 
 
 def column_sums(

@@ -11,6 +11,6 @@ cdef class Workspace:
 cdef class Square(Workspace):
     cdef object storage
     cdef double* entries
-    cdef Py_ssize_t size, stride
+    cdef Py_ssize_t size, stride, limit
 
     cdef int reserve(self, Py_ssize_t size) except -1 nogil

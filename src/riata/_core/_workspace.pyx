@@ -52,11 +52,14 @@ cdef class Workspace:
 
 
 cdef class Square(Workspace):
-    """A square matrix that grows in place."""
+    """A square matrix that grows in place, up to `limit` vectors."""
+
+    def __init__(self, Py_ssize_t limit):
+        self.limit = limit
 
     cdef int reserve(self, Py_ssize_t size) except -1 nogil:
         """Make room for `size` vectors of that length, keeping the present ones."""
-        cdef Py_ssize_t j, stride = padded(max(size + size // 2, 56))
+        cdef Py_ssize_t j, stride = padded(min(max(size + size // 8, 2 * self.stride, 56), self.limit))
         cdef double[::1] grown
         cdef double* entries
         if size <= self.stride:

@@ -23,15 +23,15 @@ cdef inline void add_products(
         )
 
 
-cdef inline void add_combinations(
+cdef inline void combinations(
     int length, int n_out, int count, const double* vectors, int stride,
-    const double* scale, int scale_stride, double* out, int out_stride,
+    const double* scale, double* out, int out_stride,
 ) noexcept nogil:
-    """Add Σ_c scale[b·scale_stride + c]·vector c to each vector b of `out`."""
-    cdef double one = 1
+    """Set each vector b of `out` to Σ_c scale[b·count + c]·vector c."""
+    cdef double one = 1, zero = 0
     dgemm(
         "N", "N", &length, &n_out, &count, &one,
-        <double*>vectors, &stride, <double*>scale, &scale_stride, &one, out, &out_stride,
+        <double*>vectors, &stride, <double*>scale, &count, &zero, out, &out_stride,
     )
 
 

@@ -1,6 +1,7 @@
 """One design matrix for dense and sparse storage, with centring as a view."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,11 +13,9 @@ from riata._core._sparse import SparseDesign
 from riata._core.arrays import Floats, Matrix
 from riata._core.threads import pieces, thread_map
 
-# A sparse column with more zeros than this leaves has a mean within three deviations of zero, which
-# costs no digits. A fuller one may hide a large offset, so it is filled in and shifted.
-_FULL_SHARE = 0.9
-# A shift is worth its copy once a column lies this many typical deviations from zero.
-_FAR = 32
+# A sparse column is not centred, which costs digits once its mean lies many deviations from zero. Then it
+# is filled in and shifted: readily if it is fairly full, and otherwise only when the digits are at stake.
+_FAR, _VERY_FAR, _FAIRLY_FULL = 32, 1e5, 0.5
 # Products of two columns must neither overflow nor underflow.
 _SPREAD_LIMIT = 1e150
 
@@ -55,33 +54,22 @@ def require_usable(X: Matrix, shift: Floats, variance: Floats, names: Sequence[s
         )
 
 
-def _shift_full_columns(X: sparse.csc_array) -> tuple[sparse.csc_array, Floats]:
-    n, p = X.shape
-    shift = np.zeros(p)
-    counts = np.diff(X.indptr)
-    full = np.flatnonzero(counts >= _FULL_SHARE * n)
-    if not len(full):
-        return X, shift
-    # The median of a sample lies in the bulk of the column, whatever its outliers.
-    sample = X.indptr[full, None] + (counts[full, None] * np.linspace(0, 1, 15, endpoint=False)).astype(int)
-    medians = np.median(X.data[sample], axis=1)
-    far = np.abs(medians) > np.median(np.abs(X.data[sample] - medians[:, None]), axis=1) * _FAR
-    full, medians = full[far], medians[far]
-    if not len(full):
-        return X, shift
-    shift[full] = medians
+def _shifted(X: sparse.csc_array, shift: Floats) -> sparse.csc_array:
+    n, moved = X.shape[0], np.flatnonzero(shift)
     starts = n * np.cumsum(np.r_[0, shift != 0])
-    rows = np.tile(np.arange(n, dtype=X.indices.dtype), len(full))
-    return X - sparse.csc_array((np.repeat(medians, n), rows, starts), shape=X.shape), shift
+    return X - sparse.csc_array((shift[moved].repeat(n), np.tile(np.arange(n), len(moved)), starts), X.shape)
 
 
 class DesignMatrix:
     """A matrix made ready for the kernels, which any number of folds may share.
 
-    With `centred`, the models have an intercept, so the columns may be shifted at will.
+    With `centred`, the models have an intercept, so the columns may be shifted at will. A sparse matrix
+    has `shift` subtracted from its columns.
     """
 
-    def __init__(self, X: Matrix, *, centred: bool, names: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, X: Matrix, *, centred: bool, names: Sequence[str] | None = None, shift: Floats | None = None
+    ) -> None:
         self.X, self.centred, self.names = X, centred, names
         self.kernel: DenseDesign | SparseDesign
         if isinstance(X, np.ndarray):
@@ -91,10 +79,9 @@ class DesignMatrix:
         if not columns.has_canonical_format:
             columns = columns.copy()
             columns.sum_duplicates()
-        self._shift = np.zeros(X.shape[1])
-        if centred:
-            with np.errstate(invalid="ignore"):
-                columns, self._shift = _shift_full_columns(columns)
+        self.X, self._shift = columns, np.zeros(X.shape[1]) if shift is None else shift
+        if shift is not None:
+            columns = _shifted(columns, shift)
         self.kernel = SparseDesign(
             np.ascontiguousarray(columns.data),
             np.ascontiguousarray(columns.indices, dtype=np.int32),
@@ -102,22 +89,35 @@ class DesignMatrix:
             X.shape[0],
         )
 
-    def moments(self, weight: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each column's centre, mean less that centre, and variance, under weights that sum to one."""
+    def view(self, weight: Floats) -> "View":
+        """The columns as rows with these weights, which sum to one, see them."""
         X = self.X
         with np.errstate(all="ignore"):
-            if isinstance(self.kernel, SparseDesign):
-                mean, variance = self.kernel.moments(weight)
-                require_usable(X, mean * (variance > 0), variance, self.names)
-                return self._shift, mean, variance
-            assert isinstance(X, np.ndarray)
+            if not isinstance(X, np.ndarray):
+                return self._sparse_view(weight)
             anchor = np.array(X[int(np.argmax(weight))], dtype=np.float64)
-            spans = pieces(X.shape[0], X.size, most=max(1, X.shape[0] // 32))
+            spans = pieces(X.shape[0], X.size, most=min(16, max(1, X.shape[0] // 32)))
             shift, squares = np.sum(thread_map(lambda span: column_sums(X, weight, anchor, *span), spans), 0)
             variance = squares - shift * shift
             require_usable(X, shift, variance, self.names)
         mean, zero = anchor + shift, np.zeros_like(anchor)
-        return (mean, zero, variance) if self.centred else (zero, mean, variance)
+        return View(self, mean, zero, variance) if self.centred else View(self, zero, mean, variance)
+
+    def _sparse_view(self, weight: Floats) -> "View":
+        assert isinstance(self.kernel, SparseDesign)
+        assert isinstance(self.X, sparse.csc_array)
+        design, (mean, variance) = self, self.kernel.moments(weight)
+        require_usable(self.X, mean * (variance > 0), variance, self.names)
+        far = np.flatnonzero(mean * mean > _FAR**2 * variance) if self.centred else np.empty(0, np.intp)
+        full = self.X.indptr[far + 1] - self.X.indptr[far] >= _FAIRLY_FULL * len(weight)
+        far = far[full | ((variance[far] > 0) & (mean[far] ** 2 > _VERY_FAR**2 * variance[far]))]
+        if len(far):
+            shift = self._shift.copy()
+            shift[far] += mean[far]
+            design = DesignMatrix(self.X, centred=True, names=self.names, shift=shift)
+            assert isinstance(design.kernel, SparseDesign)
+            mean, variance = design.kernel.moments(weight)
+        return View(design, design._shift, mean, variance)
 
     def prepare_screening(self, centre: Floats) -> None:
         """Make `estimate` work. The first call's centre stays; one near the later ones keeps bounds tight."""
@@ -127,3 +127,15 @@ class DesignMatrix:
             sketch = Sketch(len(X), centre)
             thread_map(lambda span: sketch.encode(X, *span), pieces(sketch.n_tiles, 2 * X.size))
             self.kernel.sketch = sketch
+
+
+class View(NamedTuple):
+    """The design to compute with, which may be a shifted one, and each column's weighted moments.
+
+    The kernels see a column less its `centre`, and `mean` is what then remains of its mean.
+    """
+
+    design: DesignMatrix
+    centre: Floats
+    mean: Floats
+    variance: Floats

@@ -18,14 +18,18 @@ def product(X: Matrix, coef: Floats, columns: Indices | None = None, rows: Indic
     with np.errstate(invalid="ignore", over="ignore"):
         if rows is None and columns is None and X.dtype == np.float64:
             return np.asarray(X @ coef)
-        if columns is not None and X.flags.f_contiguous:
-            X, columns = X[:, columns], None
         count = len(X) if rows is None else len(rows)
         result = np.empty((count, *coef.shape[1:]))
-        height = max(_BLOCK // max(X.shape[1], 1), 16 if coef.ndim == 1 else 64)
+        scattered = columns is not None and (X.flags.f_contiguous or 8 * len(columns) < X.shape[1])
+        height = max(_BLOCK // max(len(coef) if scattered else X.shape[1], 1), 16 if coef.ndim == 1 else 64)
         for top in range(0, count, height):
-            block = X[top : top + height] if rows is None else X[rows[top : top + height]]
-            np.matmul(
-                block if columns is None else block.take(columns, 1), coef, out=result[top : top + height]
-            )
+            span = slice(top, top + height)
+            if not scattered:
+                block = X[span if rows is None else rows[span]]
+                block = block if columns is None else block.take(columns, 1)
+            elif rows is None:
+                block = X[span, columns]
+            else:
+                block = X.T[np.asarray(columns)[:, None], rows[span]].T
+            np.matmul(block, coef, out=result[span])
         return result

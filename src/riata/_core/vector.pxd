@@ -114,6 +114,17 @@ cdef inline double dot(const double* x, const double* y, Py_ssize_t n) noexcept 
     return centred_dot(x, 0.0, y, n)
 
 
+cdef inline double long_dot(const double* x, const double* y, Py_ssize_t n) noexcept nogil:
+    """A dot product whose rounding error does not grow with n: Kahan's sum of short ones."""
+    cdef double result = 0, lost = 0, term, before
+    cdef Py_ssize_t top
+    for top in range(0, n, 256):
+        term, before = dot(x + top, y + top, min(256, n - top)) - lost, result
+        result += term
+        lost = (result - before) - term
+    return result
+
+
 cdef inline double centred_squares(
     const real* x, double centre, const double* weight, Py_ssize_t n
 ) noexcept nogil:

@@ -16,11 +16,11 @@ _SHARED = {
         "Coefficients are reported in the data's units either way.",
     ),
     "penalty_factor": (
-        "array-like of shape (n_features,)",
+        "array-like of shape (n_features,), or dict by column name",
         "Multiplies each column's penalty; 0 leaves the column unpenalised. It is used as given.",
     ),
     "bounds": (
-        "(lower, upper)",
+        "(lower, upper), or dict of such pairs by column name",
         "Limits on the coefficients, in the data's units. Each side is None, one number, or one for\n"
         "each column.",
     ),

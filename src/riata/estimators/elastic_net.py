@@ -33,14 +33,14 @@ def descent_attributes(training: Training, solution: Solution, index: int) -> di
 def solve_once(model: Any, training: Training, alpha: float, l1_ratio: float) -> Solution:
     """Solve at one penalty, with the model's `relax`, `warm_start` and `n_jobs`."""
     relax = parameters.share("relax", model.relax)
-    warm: Floats | None = (
-        getattr(model, "coef_", None) if parameters.flag("warm_start", model.warm_start) else None
-    )
-    shape = (training.targets.shape[1], training.rows.X.shape[1])
-    if warm is not None and (np.atleast_2d(warm).shape != shape or not np.isfinite(warm).all()):
-        raise ValueError(
-            f"warm_start needs a finite coef_ of shape {shape}; the last fit left {np.shape(warm)}"
-        )
+    warm = None
+    if parameters.flag("warm_start", model.warm_start) and hasattr(model, "coef_"):
+        coef, shape = np.atleast_2d(model.coef_), (training.targets.shape[1], training.rows.X.shape[1])
+        if coef.shape != shape or not np.isfinite(coef).all():
+            raise ValueError(
+                f"warm_start needs a finite coef_ of shape {shape}; the last fit left {coef.shape}"
+            )
+        warm = np.column_stack([coef, np.broadcast_to(getattr(model, "intercept_", 0.0), len(coef))])
     with using_threads(parameters.jobs(model.n_jobs)):
         problem = training.problem(thorough=alpha * l1_ratio == 0)
         return PathFit(problem.whole, l1_ratio, warm).solve(np.array([alpha]), [relax])[0]
@@ -97,7 +97,7 @@ class ElasticNet(DescentRegressor):
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True, scaled=False)
     >>> riata.ElasticNet(alpha=20, l1_ratio=0.9, standardize=True).fit(X, y).coef_.round(1)
-    array([ 0. ,  0. ,  1.6,  0.3,  0. ,  0. , -0.2,  2.4, 12.7,  0.2])
+    array([ 0. ,  0. ,  1.6,  0.2,  0. ,  0. , -0.1,  1.5, 12. ,  0.1])
     """
 
     def __init__(

@@ -173,7 +173,7 @@ class LassoCV(ElasticNetCV):
     >>> X, y = load_diabetes(return_X_y=True)
     >>> model = riata.LassoCV(cv=10, rule="1se").fit(X, y)
     >>> model.coef_.nonzero()[0]
-    array([2, 3, 6, 8])
+    array([1, 2, 3, 6, 8])
     """
 
     def __init__(

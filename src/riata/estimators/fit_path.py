@@ -72,7 +72,7 @@ def fit_path(
     >>> (path.coef != 0).sum(axis=1)[::20]
     array([ 0,  4,  7,  8, 10])
     >>> path.predict(X[:2], alpha=0.1).round()
-    array([203.,  73.])
+    array([203.,  74.])
     """
     options = {
         "fit_intercept": fit_intercept,

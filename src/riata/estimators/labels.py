@@ -21,7 +21,7 @@ def _is_missing(label: Any) -> bool:
 def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Indices]:
     """The sorted classes, and each row's place among them."""
     require_target(y)
-    if np.ma.is_masked(y):
+    if np.ma.isMaskedArray(y) and np.ma.is_masked(y):
         raise ValueError("y has masked values; drop those rows")
     labels = np.asarray(y)
     require_length("y", labels, n_rows)
@@ -31,7 +31,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Indices]:
         # Hashing finds the few distinct labels far sooner than sorting every row's would.
         items = labels.tolist()
         distinct = list(dict.fromkeys(items))
-        if len({isinstance(label, str) for label in distinct}) > 1 or any(map(_is_missing, distinct)):
+        if any(map(_is_missing, distinct)) or len({isinstance(label, str) for label in distinct}) > 1:
             raise ValueError(f"y has missing labels, or mixes text with other values: {distinct[:10]}")
         distinct.sort()
         place = {label: code for code, label in enumerate(distinct)}

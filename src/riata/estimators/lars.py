@@ -60,7 +60,10 @@ class LarsModel(LinearRegressor):
         """
         l2, stop, corrected = self._course()
         options = vars(self)
-        training = read_lars_training(X, y, sample_weight, offset, options)
+        parameters.number("eps", options.get("eps", 0))
+        training = read_lars_training(
+            X, y, sample_weight, offset, options, penalised=l2 > 0 or stop != Stop()
+        )
         if options.get("jitter") is not None:
             noise = check_random_state(options["random_state"]).uniform(size=(len(training.targets), 1))
             training = replace(
@@ -131,7 +134,7 @@ class LarsEN(LarsModel):
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True)
     >>> riata.LarsEN(l2=1.0, fraction=0.3).fit(X, y).active_
-    [2, 8, 3, 7, 6]
+    [2, 8, 3, 7]
     """
 
     def __init__(

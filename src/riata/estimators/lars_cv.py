@@ -1,5 +1,6 @@
 """`LarsENCV`, which chooses both of LARS-EN's penalties."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,13 @@ from riata.estimators import parameters
 from riata.estimators.base import LinearRegressor, regression_attributes
 from riata.estimators.documentation import documented
 from riata.estimators.lars import LarsEN, knot_attributes
-from riata.estimators.lars_path import as_path, read_lars_training
+from riata.estimators.lars_path import read_lars_training
 from riata.estimators.path_search import extend_to_richer, fold_scorer
 from riata.estimators.training import read_alphas
-from riata.linear.lars import Stop, trace
-from riata.linear.path import penalty_grid
-from riata.linear.problem import GRAM_LIMIT
+from riata.linear.lars import Knots, Stop, trace
+from riata.linear.path import penalty_grid, reach_every_column
+from riata.linear.problem import GRAM_LIMIT, Sample
+from riata.linear.solution import joined
 from riata.selection.curve import RULES
 from riata.selection.validation import cross_validate, held_out_weights, over_folds
 
@@ -99,7 +101,7 @@ class LarsENCV(LinearRegressor):
         Parameters
         ----------
         X, y, sample_weight, offset, groups
-            As in `ElasticNetCV.fit`, for one target.
+            As in `ElasticNetCV.fit`.
 
         Returns
         -------
@@ -110,8 +112,6 @@ class LarsENCV(LinearRegressor):
         alphas, eps = read_alphas(self.alphas), parameters.number("eps", self.eps, 0, 1, ends="(]")
         corrected = parameters.flag("corrected", self.corrected)
         training = read_lars_training(X, y, sample_weight, offset, vars(self))
-        if training.targets.shape[1] > 1:
-            raise ValueError("y must be one target, since each has a path of its own; fit them one by one")
         most = min(max(_USUAL_FEATURES, int(training.rows.total_weight)), GRAM_LIMIT // 2)
         if self.max_features is not None:
             most = parameters.count("max_features", self.max_features)
@@ -125,26 +125,29 @@ class LarsENCV(LinearRegressor):
 
         score = fold_scorer(training, self.scoring, model_with)
 
+        def traced(sample: Sample, l2: float, end: float) -> list[Knots]:
+            stop = Stop(end, features=most)
+            return [trace(sample, fit, l2, stop, corrected=corrected) for fit in range(sample.n_fits)]
+
         def fold_losses(fold: Fold, grid: Floats) -> Floats:
-            sample, stop = problem.sample(fold), Stop(grid[-1], features=most)
-            paths = (trace(sample, 0, l2, stop, corrected=corrected) for l2 in ridges)
-            return np.array([score(knots.at(grid), fold) for knots in paths])
+            sample = problem.sample(fold)
+            paths = ([knots.at(grid) for knots in traced(sample, l2, grid[-1])] for l2 in ridges)
+            return np.array([score(joined(targets, axis=1), fold) for targets in paths])
 
         with using_threads(parameters.jobs(self.n_jobs)):
             grid, extend = alphas, None
             # The first knot is the same for every l2.
-            level = trace(problem.whole, 0, 0.0, Stop(steps=0)).alphas[0]
+            level = max(knots.alphas[0] for knots in traced(problem.whole, 0.0, np.inf))
             if isinstance(grid, int):
                 grid = penalty_grid(level, 1.0, grid, eps)
-                extend = extend_to_richer if level > 0 and eps < 1 else None
+                if level > 0 and eps < 1:
+                    [grid] = reach_every_column(grid[None], np.ones(1), problem.whole, max(eps, 1e-3))
+                    extend = extend_to_richer
             weights = held_out_weights(folds, training.rows.weight)
             selection = cross_validate(over_folds(fold_losses, folds), grid, weights, extend)
             l2, curve = float(ridges[selection.setting[0]]), selection.curve
             alpha = float(curve.values[curve.index(rule)])
-            chosen, whole = thread_map(
-                lambda end: trace(problem.whole, 0, l2, Stop(end, features=most), corrected=corrected),
-                [alpha, curve.values[-1]],
-            )
-        attributes = knot_attributes(training, [chosen]) | {"path_": as_path(training, whole)}
+            chosen, whole = thread_map(partial(traced, problem.whole, l2), [alpha, curve.values[-1]])
+        attributes = knot_attributes(training, chosen) | {"path_": knot_attributes(training, whole)["path_"]}
         self._store(**attributes, l2_=l2, alpha_=alpha, cv_=curve)
         return self

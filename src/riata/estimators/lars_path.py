@@ -15,10 +15,10 @@ _FIXED = {"penalty_factor": None, "bounds": None, "positive": False, "tol": 0.0,
 
 
 def read_lars_training(
-    X: Any, y: Any, sample_weight: Any, offset: Any, options: Mapping[str, Any]
+    X: Any, y: Any, sample_weight: Any, offset: Any, options: Mapping[str, Any], *, penalised: bool = True
 ) -> Training:
     options = {**options, **_FIXED, "positive": options.get("positive", False)}
-    return read_training(X, y, sample_weight, offset, options)
+    return read_training(X, y, sample_weight, offset, options, penalised=penalised)
 
 
 def read_stop(alpha: Any, fraction: Any, steps: Any, features: Any, names: tuple[str, str]) -> Stop:
@@ -99,7 +99,7 @@ def lars_en_path(
     >>> (path.coef != 0).sum(axis=1)
     array([ 0,  1,  2,  3,  4,  5,  6,  7,  8,  9, 10])
     >>> path.predict(X[:2], fraction=0.5).round()
-    array([188.,  85.])
+    array([196.,  80.])
     """
     l2, corrected = parameters.number("l2", l2), parameters.flag("corrected", corrected)
     lasso = parameters.choice("method", method, ["lasso", "lar"]) == "lasso"

@@ -101,7 +101,7 @@ class Path(FittedColumns, Stored):
         return self._squeezed(self._widened(values[0]), 0), self._squeezed(intercepts[0], 0)[()]
 
     def predict(self, X: Any, alpha: Any = None, offset: Any = None, *, fraction: Any = None) -> Floats:
-        """Predict the mean response. For classes: each probability, or the second of two.
+        """Predict the mean response: for classes, the probability of each, or of the second of two.
 
         Parameters
         ----------
@@ -109,7 +109,7 @@ class Path(FittedColumns, Stored):
             The rows.
         alpha : float or array-like, optional
             Where on the path; by default, at each of `alphas`. Between two of them the coefficients are
-            interpolated linearly, which is exact for LARS. A penalty that the path does not cover is an error.
+            interpolated linearly, which is exact for LARS. One beyond the path's ends is an error.
         offset : array-like of shape (n_samples,), optional
             Added to the linear predictor. A path that was fitted with one needs one.
         fraction : float or array-like, optional

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from riata.estimators import parameters
 from riata.estimators.base import LinearModel
 from riata.estimators.path import Path
 from riata.estimators.training import Training
-from riata.linear.path import PathFit, penalty_grid
+from riata.linear.path import PathFit, penalty_grid, reach_every_column
 from riata.linear.solution import Solution, joined
 from riata.selection.curve import RULES
 from riata.selection.validation import (
@@ -28,7 +29,7 @@ from riata.selection.validation import (
 _SCORED_AT_ONCE = 1 << 17
 
 
-def held_out_losses(training: Training, solution: Solution, fold: Fold) -> Floats:
+def held_out_losses(training: Training, weights: Floats, solution: Solution, fold: Fold) -> Floats:
     """The family's own loss on a fold's held-out rows, at each penalty."""
     rows = training.rows
     losses = np.zeros(len(solution.values))
@@ -39,9 +40,9 @@ def held_out_losses(training: Training, solution: Solution, fold: Fold) -> Float
         link = solution.link(rows.X, block)
         if rows.offset is not None:
             link += rows.offset[block, None, :]
-        weight = rows.weight[block]
+        weight = weights[block]
         losses += weight.sum() * training.family.held_out_loss(link, training.targets[block], weight)
-    return losses / rows.weight[fold.test].sum()
+    return losses / weights[fold.test].sum()
 
 
 def fold_scorer(
@@ -49,7 +50,9 @@ def fold_scorer(
 ) -> Callable[[Solution, Fold], Floats]:
     """How to score a path on a fold. `model_with(coef, intercept)` makes the models that a scorer sees."""
     if scoring is None:
-        return lambda solution, fold: held_out_losses(training, solution, fold)
+        return partial(held_out_losses, training, training.rows.weight)
+    if isinstance(scoring, str) and scoring == training.family.scorer:
+        return partial(held_out_losses, training, training.own_weight)
     loss, rows = score_loss(scoring), training.rows
 
     def losses(solution: Solution, fold: Fold) -> Floats:
@@ -101,18 +104,24 @@ def search_path(
     rule = parameters.choice("rule", rule, RULES)
     blends = parameters.numbers("relax", relax, 0, 1, ends="[]").tolist()
     problem, weight = training.problem(thorough=True, folds=folds), training.rows.weight
+    # Balancing the classes keeps the total of each sample's own weights.
+    counted = training.own_weight if training.balanced else weight
     first = PathFit(problem.whole, l1_ratios.max())
     level = first.level()
     grids = [
         penalty_grid(level, ratio, alphas, span) if isinstance(alphas, int) else alphas
         for ratio, span in np.broadcast(l1_ratios, eps)
     ]
+    automatic = isinstance(alphas, int) and alphas > 2 and level > 0 and np.max(eps) < 1
+    grid = np.array(grids)
+    if automatic:
+        grid = reach_every_column(grid, l1_ratios, problem.whole, max(np.max(eps), 1e-3))
     gaps: list[float] = []
     stretches: dict[Fold, dict[float, list[list[Solution]]]] = {fold: {} for fold in folds}
 
     def fold_losses(fold: Fold, values: Floats) -> Floats:
         sample, losses, paths = problem.sample(fold), [], []
-        scale = weight.sum() / weight[fold.train].sum() if by_total_weight else 1
+        scale = counted.sum() / counted[fold.train].sum() if by_total_weight else 1
         for ratio, [grid] in zip(l1_ratios, values, strict=True):
             solutions = PathFit(sample, ratio).solve(scale * grid, blends)
             gaps.extend(solution.worst_gap for solution in solutions)
@@ -125,9 +134,9 @@ def search_path(
     extend = extend_to_richer if l1_ratios.all() else extend_geometric
     selection = cross_validate(
         over_folds(fold_losses, folds),
-        np.array(grids)[:, None, :],
+        grid[:, None, :],
         held_out_weights(folds, weight),
-        extend if isinstance(alphas, int) and level > 0 and np.max(eps) < 1 else None,
+        extend if automatic else None,
     )
     ratio, blend = selection.setting
     l1_ratio, grid = float(l1_ratios[ratio]), selection.curve.values

@@ -61,6 +61,11 @@ class Training:
     scoring_weight: Floats | None
     balanced: bool
 
+    @property
+    def own_weight(self) -> Floats:
+        given = self.scoring_weight
+        return np.ones(len(self.targets)) if given is None else given / given.max()
+
     def problem(self, *, thorough: bool, folds: Sequence[Fold] = ()) -> Problem:
         rows, names = self.rows, self.features.names
         if self.family.loss is not None:
@@ -71,6 +76,8 @@ class Training:
             }
             return GlmProblem(rows.X, self.targets, rows.weight, self.settings, names=names, **options)
         targets = self.targets if rows.offset is None else self.targets - rows.offset
+        if rows.offset is not None and np.abs(targets).max() > 1e150:
+            raise ValueError("offset is too large to square, above 1e150; change its units and y's")
         return Problem(
             rows.X, targets, rows.weight, self.settings, thorough=thorough, folds=folds, names=names
         )

@@ -8,7 +8,7 @@ from libc.math cimport sqrt
 from libc.string cimport memmove
 
 from riata._core.blas cimport add_products, solve_lower
-from riata._core.vector cimport copy, dot, fill, larger
+from riata._core.vector cimport copy, dot, fill, larger, smaller
 
 cdef enum:
     BATCH = 64  # slots that enter or leave in one pass over the factor
@@ -31,6 +31,7 @@ cdef inline void rotate(double* column, double* spill, Py_ssize_t n) noexcept no
 cdef class Cholesky(Square):
     def __init__(self, Py_ssize_t n_slots):
         cdef Py_ssize_t slot
+        super().__init__(n_slots)
         self.member, self.position = self.indices(n_slots), self.indices(n_slots)
         self.ridge, self.by_slot = self.doubles(n_slots), self.doubles(n_slots)
         for slot in range(n_slots):
@@ -117,6 +118,14 @@ cdef class Cholesky(Square):
         while self.size > size:
             self.size -= 1
             self.position[self.member[self.size]] = -1
+
+    cdef double least_pivot(self, GramQuadratic model) noexcept nogil:
+        """The smallest share of any member's square that lies outside the span of those before it."""
+        cdef Py_ssize_t i
+        cdef double result = 1
+        for i in range(self.size):
+            result = smaller(result, self.entries[i * self.stride + i] ** 2 / model.curvature[self.member[i]])
+        return result
 
     cdef void substitute(self, char* form, double* vector) noexcept nogil:
         """Overwrite a vector, in the members' order, with L⁻¹ (form "N") or L⁻ᵀ ("T") times it."""

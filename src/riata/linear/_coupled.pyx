@@ -2,20 +2,28 @@
 
 from libc.stdint cimport int32_t
 
-from riata._core._design cimport Columns, Design
-from riata._core.vector cimport fill, padded
+from riata._core._design cimport SLAB, Columns, Design
+from riata._core.blas cimport add_products, combinations
+from riata._core.vector cimport add_scaled, fill, larger, padded, smaller, total
 from riata.linear._quadratic cimport RowQuadratic
 
 # One pass that serves every output costs about as much as this many that serve one each.
 cdef Py_ssize_t SHARED_PASS_COST = 3
+cdef double SHARED_PASS_SPEED = 6
 
 
 cdef class CoupledRows(RowQuadratic):
     """Each row's Hessian over the outputs is diag(a) − a·aᵀ/Σa, where `weight` holds the a."""
 
     cdef double* inverse_total
+    # Each row's largest a and the sum of its others, which give Σa − a without cancellation.
+    cdef double* top
+    cdef double* rest
     cdef double* mixed
+    cdef double* boost
     cdef double* table
+    cdef double* sums
+    cdef double* strip
     cdef const double** row_scale
     cdef int32_t* entry_rows
     cdef Py_ssize_t* place
@@ -31,11 +39,15 @@ cdef class CoupledRows(RowQuadratic):
         self.inverse_total, self.mixed = self.doubles(self.n_rows), self.doubles(self.n_rows)
         self.entry_rows = <int32_t*>self.take(self.n_rows * sizeof(int32_t))
         self.table, self.members = self.doubles(self.capacity), self.indices(self.capacity)
+        self.sums, self.strip = self.doubles(self.capacity), self.doubles(self.n_outputs * padded(SLAB))
         self.row_scale = <const double**>self.take(self.capacity * sizeof(double*))
         self.place, self.distinct = self.indices(width), self.indices(width)
         for j in range(width):
             self.place[j] = -1
+        self.top, self.rest = self.doubles(self.n_rows), self.doubles(self.n_rows)
+        self.boost = self.doubles(self.n_rows)
         self.reweigh()
+        self.thin(0)
 
     cdef int append(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil:
         cdef Py_ssize_t c, j, width = self.design.n_columns + 1
@@ -46,17 +58,42 @@ cdef class CoupledRows(RowQuadratic):
                 self.place[j], self.distinct[self.n_distinct] = self.n_distinct, j
                 self.n_distinct += 1
         self.reserve_scratch(self.design.scratch_size(self.n_distinct))
-        return RowQuadratic.append(self, coordinates, count)
+        RowQuadratic.append(self, coordinates, count)
+        # Shared passes already run at the speed of a matrix product, so the Gram matrix gains nothing there.
+        self.pass_speed = SHARED_PASS_SPEED if self.worth_sharing(self.size) else 1
+        return 0
 
     cdef void reweigh(self) noexcept nogil:
         cdef Py_ssize_t i, k, n = self.n_rows
-        cdef double* total = self.inverse_total
-        fill(total, 0, n)
+        cdef double* top = self.top
+        cdef double* rest = self.rest
+        cdef const double* a
+        fill(top, 0, n)
+        fill(rest, 0, n)
         for k in range(self.n_outputs):
+            a = self.weight + k * n
             for i in range(n):
-                total[i] += self.weight[k * n + i]
+                rest[i] += smaller(top[i], a[i])
+                top[i] = larger(top[i], a[i])
         for i in range(n):
-            total[i] = 1 / total[i] if total[i] > 0 else 0
+            self.inverse_total[i] = 1 / (top[i] + rest[i]) if top[i] > 0 else 0
+
+    cdef void thin(self, Py_ssize_t count) noexcept nogil:
+        # Systematic sampling, in proportion to the trace of each row's Hessian.
+        cdef Py_ssize_t i, k
+        cdef double chance, rate, due = 0.5
+        fill(self.boost, 0 if count else 1, self.n_rows)
+        if count == 0:
+            return
+        for k in range(self.n_outputs):
+            self.own_weight(k, 0, self.n_rows, self.mixed)
+            add_scaled(1, self.mixed, self.boost, self.n_rows)
+        rate = count / total(self.boost, self.n_rows)
+        for i in range(self.n_rows):
+            chance = smaller(1, rate * self.boost[i])
+            due += chance
+            self.boost[i] = 1 / chance if due >= 1 else 0
+            due -= due >= 1
 
     cdef Columns of_output(self, Py_ssize_t output, Py_ssize_t first) noexcept nogil:
         """List in `members` the output's slots from `first` on, and return their columns."""
@@ -67,22 +104,39 @@ cdef class CoupledRows(RowQuadratic):
                 count += 1
         return Columns(self.chosen, count, &self.centre[0], NULL)
 
-    cdef void own_weight(self, Py_ssize_t output) noexcept nogil:
-        """Write a·(1 − a/Σa) for one output into `mixed`."""
-        cdef const double* a = self.weight + output * self.n_rows
-        cdef double rest
+    cdef void own_weight(
+        self, Py_ssize_t output, Py_ssize_t top, Py_ssize_t height, double* out
+    ) noexcept nogil:
+        """Write a·(1 − a/Σa) for one output."""
+        cdef const double* a = self.weight + output * self.n_rows + top
+        cdef const double* inverse_total = self.inverse_total + top
+        cdef const double* largest = self.top + top
+        cdef const double* rest = self.rest + top
         cdef Py_ssize_t i
-        for i in range(self.n_rows):
-            rest = 1 - a[i] * self.inverse_total[i]
-            self.mixed[i] = a[i] * (rest if rest > 1e-16 else 1e-16)
+        for i in range(height):
+            out[i] = a[i] * inverse_total[i] * (rest[i] + (largest[i] - a[i]))
 
     cdef void measure(self, Py_ssize_t first) noexcept nogil:
-        cdef Py_ssize_t c, k
+        cdef Py_ssize_t c, i, k, top, height
         cdef Columns columns
+        cdef double* x
+        if self.worth_sharing(self.size - first):
+            self.clear_sums()
+            for top from 0 <= top < self.n_rows by SLAB:
+                height = self.load(top)
+                for c in range(self.n_distinct):
+                    x = self.scratch + c * padded(SLAB)
+                    for i in range(height):
+                        x[i] *= x[i]
+                for k in range(self.n_outputs):
+                    self.own_weight(k, top, height, self.strip + k * padded(SLAB))
+                self.add_to_sums(height, self.strip, padded(SLAB))
+            self.read_sums(self.every + first, self.size - first, self.curvature + first)
+            return
         for k in range(self.n_outputs):
             columns = self.of_output(k, first)
             if columns.count:
-                self.own_weight(k)
+                self.own_weight(k, 0, self.n_rows, self.mixed)
                 self.design.squares(columns, self.mixed, self.table)
                 for c in range(columns.count):
                     self.curvature[self.members[c]] = self.table[c]
@@ -93,7 +147,9 @@ cdef class CoupledRows(RowQuadratic):
         cdef double* block
         self.reserve_scratch(room)
         columns.row_scale = self.row_scale
-        self.design.gram(columns, first, self.inverse_total, out, stride, self.scratch, self)
+        for a in range(self.n_rows):
+            self.mixed[a] = self.boost[a] * self.inverse_total[a]
+        self.design.gram(columns, first, self.mixed, out, stride, self.scratch, self)
         for b in range(first, self.size):
             for a in range(b + 1):
                 out[b * stride + a] = -out[b * stride + a]
@@ -107,7 +163,9 @@ cdef class CoupledRows(RowQuadratic):
             step = padded(columns.count)
             self.reserve_scratch(room + step * columns.count)
             block = self.scratch + room
-            self.own_weight(k)
+            self.own_weight(k, 0, self.n_rows, self.mixed)
+            for a in range(self.n_rows):
+                self.mixed[a] *= self.boost[a]
             self.design.gram(columns, old, self.mixed, block, step, self.scratch, self)
             for b in range(old, columns.count):
                 for a in range(b + 1):
@@ -133,21 +191,57 @@ cdef class CoupledRows(RowQuadratic):
         self.fresh = False
 
     cdef bint worth_sharing(self, Py_ssize_t count) noexcept nogil:
-        return self.design.shares_passes and count > self.n_distinct * max(
+        return self.design.has_slabs and count > self.n_distinct * max(
             SHARED_PASS_COST, self.n_outputs // SHARED_PASS_COST
         )
+
+    cdef inline Py_ssize_t entry(self, Py_ssize_t slot) noexcept nogil:
+        """A slot's place in `table` and `sums`, which hold every output's value for every distinct column."""
+        return self.output[slot] * self.n_distinct + self.place[self.column[slot]]
+
+    cdef void tabulate(self, const Py_ssize_t* slots, Py_ssize_t count, const double* step) noexcept nogil:
+        cdef Py_ssize_t i
+        fill(self.table, 0, self.n_outputs * self.n_distinct)
+        for i in range(count):
+            self.table[self.entry(slots[i])] = step[i]
+
+    cdef Py_ssize_t load(self, Py_ssize_t top) noexcept nogil:
+        """Bring a slab of the distinct columns into `scratch`; returns its height."""
+        cdef Py_ssize_t height = min(<Py_ssize_t>SLAB, self.n_rows - top)
+        self.design.load(
+            Columns(self.distinct, self.n_distinct, &self.centre[0], NULL), top, height, NULL, self.scratch
+        )
+        return height
+
+    cdef void apply_table(self, Py_ssize_t height, double* out, Py_ssize_t stride) noexcept nogil:
+        combinations(
+            height, self.n_outputs, self.n_distinct, self.scratch, padded(SLAB), self.table, out, stride
+        )
+
+    cdef void clear_sums(self) noexcept nogil:
+        fill(self.sums, 0, self.n_outputs * self.n_distinct)
+
+    cdef void add_to_sums(self, Py_ssize_t height, const double* vectors, Py_ssize_t stride) noexcept nogil:
+        add_products(
+            "T", self.n_distinct, self.n_outputs, height, 1, self.scratch, padded(SLAB),
+            vectors, stride, self.sums, self.n_distinct,
+        )
+
+    cdef void read_sums(self, const Py_ssize_t* slots, Py_ssize_t count, double* out) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            out[i] = self.sums[self.entry(slots[i])]
 
     cdef void predictor(
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out
     ) noexcept nogil:
-        cdef Py_ssize_t i, k, taken
-        fill(out, 0, self.image_capacity)
+        cdef Py_ssize_t i, k, top, taken
         if self.worth_sharing(count):
-            fill(self.table, 0, self.n_outputs * self.n_distinct)
-            for i in range(count):
-                self.table[self.entry(slots[i])] = step[i]
-            self.design.combine_many(self.distinct_columns(), self.n_outputs, self.table, out, self.scratch)
+            self.tabulate(slots, count, step)
+            for top from 0 <= top < self.n_rows by SLAB:
+                self.apply_table(self.load(top), out + top, self.n_rows)
             return
+        fill(out, 0, self.image_capacity)
         for k in range(self.n_outputs):
             taken = 0
             for i in range(count):
@@ -161,29 +255,50 @@ cdef class CoupledRows(RowQuadratic):
     cdef void collect(
         self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out
     ) noexcept nogil:
-        cdef Py_ssize_t i
+        cdef Py_ssize_t top
         if not self.worth_sharing(count):
             RowQuadratic.collect(self, image, slots, count, out)
             return
-        self.design.correlate_many(self.distinct_columns(), self.n_outputs, image, self.table, self.scratch)
-        for i in range(count):
-            out[i] = self.table[self.entry(slots[i])]
+        self.clear_sums()
+        for top from 0 <= top < self.n_rows by SLAB:
+            self.add_to_sums(self.load(top), image + top, self.n_rows)
+        self.read_sums(slots, count, out)
 
-    cdef inline Columns distinct_columns(self) noexcept nogil:
-        return Columns(self.distinct, self.n_distinct, &self.centre[0], NULL)
+    cdef void multiply(
+        self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out, double* spare
+    ) noexcept nogil:
+        cdef Py_ssize_t top, height
+        if not self.worth_sharing(count):
+            RowQuadratic.multiply(self, slots, count, step, out, spare)
+            return
+        self.tabulate(slots, count, step)
+        self.clear_sums()
+        for top from 0 <= top < self.n_rows by SLAB:
+            height = self.load(top)
+            self.apply_table(height, self.strip, padded(SLAB))
+            self.weigh_slab(top, height, self.strip, padded(SLAB))
+            self.add_to_sums(height, self.strip, padded(SLAB))
+        self.read_sums(slots, count, out)
 
-    cdef inline Py_ssize_t entry(self, Py_ssize_t slot) noexcept nogil:
-        return self.output[slot] * self.n_distinct + self.place[self.column[slot]]
+    cdef void weigh_slab(
+        self, Py_ssize_t top, Py_ssize_t height, double* change, Py_ssize_t stride
+    ) noexcept nogil:
+        cdef double mean[SLAB]
+        cdef const double* a
+        cdef Py_ssize_t i, k
+        fill(mean, 0, height)
+        for k in range(self.n_outputs):
+            a = self.weight + k * self.n_rows + top
+            for i in range(height):
+                mean[i] += a[i] * change[k * stride + i]
+        for i in range(height):
+            mean[i] *= self.inverse_total[top + i]
+        for k in range(self.n_outputs):
+            a = self.weight + k * self.n_rows + top
+            for i in range(height):
+                change[k * stride + i] = a[i] * (change[k * stride + i] - mean[i])
 
     cdef void weigh(self, double* change) noexcept nogil:
-        cdef Py_ssize_t i, k, n = self.n_rows
-        cdef const double* weight = self.weight
-        cdef const double* inverse_total = self.inverse_total
-        cdef double* mean = self.mixed
-        fill(mean, 0, n)
-        for k in range(self.n_outputs):
-            for i in range(n):
-                mean[i] += weight[k * n + i] * change[k * n + i]
-        for k in range(self.n_outputs):
-            for i in range(n):
-                change[k * n + i] = weight[k * n + i] * (change[k * n + i] - mean[i] * inverse_total[i])
+        cdef Py_ssize_t top
+        for top from 0 <= top < self.n_rows by SLAB:
+            self.weigh_slab(top, min(<Py_ssize_t>SLAB, self.n_rows - top), change + top, self.n_rows)

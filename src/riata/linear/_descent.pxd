@@ -17,7 +17,7 @@ cdef class Descent(Workspace):
     cdef Penalty* penalty
     cdef double* coef
     cdef double loss, null_loss, noise, gap, staleness
-    cdef Py_ssize_t n_sweeps, n_free
+    cdef Py_ssize_t n_sweeps, n_free, n_turns
     cdef Py_ssize_t* every
     cdef Py_ssize_t* free
     cdef Py_ssize_t* changed
@@ -44,6 +44,7 @@ cdef class Descent(Workspace):
     cdef void jump(self, const double* target) noexcept nogil
     cdef int list_free(self) except -1 nogil
     cdef double gap_left(self) noexcept nogil
+    cdef bint has_strayed(self) noexcept nogil
     cdef bint find_step(self, double goal, bint settled) except -1 nogil
     cdef void precondition(self) noexcept nogil
     cdef bint take_step(self) noexcept nogil

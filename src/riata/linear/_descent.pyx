@@ -8,7 +8,7 @@ that factor is out of date, and with only the diagonal to help on the rows.
 
 from libc.math cimport INFINITY, fabs, sqrt
 
-from riata._core.vector cimport add_scaled, copy, dot, fill, larger, smaller
+from riata._core.vector cimport add_scaled, copy, dot, larger, smaller
 from riata.linear._penalty cimport fenchel_gap, is_free, minimiser, penalty_slope, stay_smooth
 
 # Added to the Newton equations, as a share of their diagonal. Along a flat direction the step is then
@@ -45,9 +45,10 @@ cdef class Descent(Workspace):
 
     cdef int adopt(self) except -1 nogil:
         cdef Py_ssize_t slot
-        if not self.working.on_gram and self.model is not self.working.rows:
+        if self.working.on_gram != (self.model is self.working.gram):
+            self.factor.truncate(0)
             with gil:
-                self.model = self.working.rows
+                self.model = self.working.gram if self.working.on_gram else self.working.rows
         for slot in range(self.model.size):
             self.every[slot] = slot
             self.norm[slot] = sqrt(self.model.curvature[slot])
@@ -141,9 +142,9 @@ cdef class Descent(Workspace):
             self.loss -= 0.5 * self.step[slot] * self.model.pulls[self.changed[slot]]
 
     cdef int list_free(self) except -1 nogil:
-        """List the free slots; on the Gram form, make them the factor's members, in its order."""
+        """List the free slots; with a Gram matrix, make them the factor's members, in its order."""
         cdef Py_ssize_t i, slot, count = 0
-        cdef bint factored = self.working.on_gram
+        cdef bint factored = self.working.on_gram or self.working.has_guide
         if factored:
             if self.staleness * SLOTS_PER_ROUND > self.factor.size:
                 self.factor.truncate(0)
@@ -176,9 +177,20 @@ cdef class Descent(Workspace):
             self.scaled[i] = self.remainder[i] + penalty_slope(self.penalty + slot, self.coef[slot])
         return self.gap_of(self.free, self.n_free, self.scaled)
 
+    cdef bint has_strayed(self) noexcept nogil:
+        """Whether the step's wrong signs cost most of what it gains, so that refining it is pointless."""
+        cdef Py_ssize_t i, slot
+        cdef double end, cost = 0
+        for i in range(self.n_free):
+            slot = self.free[i]
+            end = self.coef[slot] + self.step[i]
+            if end * self.coef[slot] < 0:
+                cost += 2 * self.penalty[slot].l1 * fabs(end)
+        return cost > 0.5 * dot(self.slope, self.step, self.n_free)
+
     cdef bint find_step(self, double goal, bint settled) except -1 nogil:
         """Solve (H + ridge)·step = slope on the free slots, up to `remainder`; false if none is needed."""
-        cdef Py_ssize_t i, slot, turn, count = self.n_free, image_size = self.model.image_size()
+        cdef Py_ssize_t i, slot, turn, count = self.n_free
         cdef double left, length, carried, progress, last_progress = INFINITY
         cdef bint factored = self.working.on_gram
         self.model.refresh()
@@ -188,11 +200,10 @@ cdef class Descent(Workspace):
             self.remainder[i] = self.slope[i]
             self.step[i] = self.direction[i] = self.product[i] = 0
         left = self.gap_left()
-        if left <= goal * (1e-6 if factored else 1):
+        if count == 0 or left <= goal * (1e-6 if factored else 1):
             return False
         if not settled and ROUGH_SHARE * left > 3 * goal:
             goal = ROUGH_SHARE * left
-        fill(self.step_image, 0, image_size)
         for turn in range(2 * count + 2):
             self.precondition()
             progress = dot(self.remainder, self.scaled, count)
@@ -206,8 +217,7 @@ cdef class Descent(Workspace):
                     self.product[i] += self.remainder[i] - self.factor.ridge[self.free[i]] * self.scaled[i]
                 self.staleness += turn > 0
             else:
-                self.model.spread(self.free, count, self.direction, self.image)
-                self.model.collect(self.image, self.free, count, self.product)
+                self.model.multiply(self.free, count, self.direction, self.product, self.image)
             for i in range(count):
                 self.curved[i] = self.product[i] + self.ridge[self.free[i]] * self.direction[i]
             length = progress / dot(self.direction, self.curved, count)
@@ -215,21 +225,22 @@ cdef class Descent(Workspace):
                 break
             add_scaled(length, self.direction, self.step, count)
             add_scaled(-length, self.curved, self.remainder, count)
-            if not factored:
-                add_scaled(length, self.image, self.step_image, image_size)
             self.tick(2 * self.model.cost)
-            if self.gap_left() <= goal:
+            self.n_turns += 1
+            if self.gap_left() <= goal or (turn % 4 == 3 and self.has_strayed()):
                 break
         if factored:
             for i in range(count):
                 self.product[i] = self.slope[i] - self.remainder[i] - self.ridge[self.free[i]] * self.step[i]
             self.factor.image(self.working.gram, self.step, self.product, self.step_image)
+        else:
+            self.model.spread(self.free, count, self.step, self.step_image)
         return True
 
     cdef void precondition(self) noexcept nogil:
         """Write an approximate solution for the remainder into `scaled`."""
         cdef Py_ssize_t i, slot
-        if self.working.on_gram:
+        if self.working.on_gram or self.working.has_guide:
             copy(self.remainder, self.scaled, self.n_free)
             self.factor.substitute("N", self.scaled)
             self.factor.substitute("T", self.scaled)
@@ -295,6 +306,7 @@ cdef class Descent(Workspace):
         cdef int idle = 0
         while True:
             self.gauge_noise()
+            self.n_turns = 0
             # Each pass that goes on has caught a coordinate, so this ends.
             while True:
                 self.list_free()
@@ -307,8 +319,16 @@ cdef class Descent(Workspace):
                 idle = 0
             idle += 1
             best_gap, last_loss = smaller(best_gap, self.gap), self.loss
+            if not self.working.on_gram and self.working.reconsider(2 * self.n_turns + 2):
+                self.factor.truncate(0)
+                self.adopt()
             if self.gap <= goal or self.n_sweeps >= max_sweeps or idle > PATIENCE:
                 return 0
             changes = self.sweep(self.working.on_gram)
             self.n_sweeps += 1
             self.tick(self.model.cost)
+            # On the rows, sweeps settle a support sooner than Newton steps do, so they share the work.
+            for _ in range(0 if self.working.on_gram else self.n_turns // 2):
+                if changes:
+                    changes = self.sweep(False)
+                    self.tick(self.model.cost)

@@ -7,7 +7,7 @@ q = y − u/weight, and loss(link) + conjugate(u) + u·link is the divergence of
 from libc.math cimport fabs
 
 from riata._core.elementary cimport exp, log, log1p_unit
-from riata._core.vector cimport dot, fill, larger
+from riata._core.vector cimport fill, larger, long_dot
 
 import numpy as np
 
@@ -89,7 +89,7 @@ cdef class Binomial(Loss):
             likely, margin = 1 / (1 + odds), sign * link[i]
             residual[i] = weight[i] * sign * likely * (odds if margin > 0 else 1.0)
             variance[i] = odds * likely * likely
-        return dot(terms, weight, n)
+        return long_dot(terms, weight, n)
 
     cdef double conjugate(self, const double* dual, double scale) noexcept nogil:
         cdef const double* y = &self.targets[0, 0]
@@ -100,7 +100,7 @@ cdef class Binomial(Loss):
         for i in range(n):
             wrong = (2 * y[i] - 1) * scale * dual[i] * inverse_weight[i]
             terms[i] = x_log_x(wrong) + x_log_x(1 - wrong)
-        return dot(terms, &self.weight[0], n)
+        return long_dot(terms, &self.weight[0], n)
 
 
 cdef class Poisson(Loss):
@@ -115,8 +115,9 @@ cdef class Poisson(Loss):
         self.magnitude = 0
         for i in range(self.n_rows):
             y = targets[0, i]
-            self.saturated += weight[i] * (y - x_log_x(y))
+            self.terms[i] = y - x_log_x(y)
             self.magnitude += weight[i] * (y + fabs(x_log_x(y)))
+        self.saturated = long_dot(self.terms, &weight[0], self.n_rows)
 
     cdef double evaluate(self, const double* link, double* residual) noexcept nogil:
         cdef const double* y = &self.targets[0, 0]
@@ -129,7 +130,7 @@ cdef class Poisson(Loss):
         for i in range(n):
             terms[i] = mean[i] - y[i] * link[i]
             residual[i] = weight[i] * (y[i] - mean[i])
-        return dot(terms, weight, n) - self.saturated
+        return long_dot(terms, weight, n) - self.saturated
 
     cdef double conjugate(self, const double* dual, double scale) noexcept nogil:
         cdef const double* y = &self.targets[0, 0]
@@ -140,7 +141,7 @@ cdef class Poisson(Loss):
         for i in range(n):
             q = y[i] - scale * dual[i] * inverse_weight[i]
             terms[i] = x_log_x(q) - q
-        return dot(terms, &self.weight[0], n) + self.saturated
+        return long_dot(terms, &self.weight[0], n) + self.saturated
 
 
 cdef enum:
@@ -157,6 +158,7 @@ cdef class Multinomial(Loss):
         cdef double top[STRIP]
         cdef double total[STRIP]
         cdef double own[STRIP]
+        cdef double others[STRIP]
         cdef const double* y = &self.targets[0, 0]
         cdef const double* weight = &self.weight[0]
         cdef double* p = self.variance
@@ -164,7 +166,7 @@ cdef class Multinomial(Loss):
         for first from 0 <= first < n by STRIP:
             height = min(<Py_ssize_t>STRIP, n - first)
             for i in range(height):
-                top[i], total[i], own[i] = link[first + i], 0, 0
+                top[i], total[i], own[i], others[i] = link[first + i], 0, 0, 0
             for k in range(self.n_outputs):
                 at = k * n + first
                 for i in range(height):
@@ -175,15 +177,18 @@ cdef class Multinomial(Loss):
                 for i in range(height):
                     p[at + i] = exp(link[at + i] - top[i])
                     total[i] += p[at + i]
+                    others[i] += (1 - y[at + i]) * p[at + i]
             for i in range(height):
                 self.terms[first + i] = log(total[i]) + (top[i] - own[i])
                 total[i] = 1 / total[i]
+                # The other classes' share is exact where 1 − p would have cancelled.
+                others[i] *= total[i]
             for k in range(self.n_outputs):
                 at = k * n + first
                 for i in range(height):
                     p[at + i] *= total[i]
-                    residual[at + i] = weight[first + i] * (y[at + i] - p[at + i])
-        return dot(self.terms, weight, n)
+                    residual[at + i] = weight[first + i] * (others[i] if y[at + i] > 0 else -p[at + i])
+        return long_dot(self.terms, weight, n)
 
     cdef double conjugate(self, const double* dual, double scale) noexcept nogil:
         cdef const double* y = &self.targets[0, 0]
@@ -194,4 +199,4 @@ cdef class Multinomial(Loss):
         for k in range(self.n_outputs):
             for i in range(n):
                 terms[i] += x_log_x(y[k * n + i] - scale * dual[k * n + i] * inverse_weight[i])
-        return dot(terms, &self.weight[0], n)
+        return long_dot(terms, &self.weight[0], n)

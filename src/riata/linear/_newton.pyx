@@ -7,7 +7,7 @@ Lee, Sun and Saunders (2014), for the method.
 
 from libc.math cimport INFINITY, fabs
 
-from riata._core.vector cimport add_scaled, copy, dot, larger, smaller
+from riata._core.vector cimport add_scaled, copy, dot, larger, long_dot, smaller
 from riata.linear._descent cimport Certificate
 from riata.linear._losses cimport Loss
 from riata.linear._path cimport PENALISED, PathSolver
@@ -18,13 +18,15 @@ from riata.linear._quadratic cimport RowQuadratic
 cdef double SLOTS_PER_STEP = 30
 # On the rows, a model is solved until its gap falls to this share: a closer one wastes work on a guess.
 cdef double FORCING = 0.03
-# The share of its promised decrease that a step must deliver (Armijo's rule).
-cdef double SUFFICIENT = 1e-4
+# The share of its promised decrease that a step must deliver (Armijo's rule). An exact one delivers half.
+cdef double SUFFICIENT = 0.2
 # Nearly separable classes have a tiny objective, so the gap must also be under this share of it.
 cdef double OBJECTIVE_SHARE = 1e-3
 # Under separation, exact Newton steps keep moving some link by about 1 for a gain that fades to nothing.
 cdef double RUNAWAY_MOVE = 0.5, RUNAWAY_GAIN = 1e-6
 cdef int RUNAWAY_STEPS = 4
+# A step that gains this share of the null loss is far from the last.
+cdef double FAR_GAIN = 1e-3
 cdef int PATIENCE = 8
 
 
@@ -46,7 +48,7 @@ cdef class NewtonSolver(PathSolver):
         self.link, self.trial = self.doubles(len(offset)), self.doubles(len(offset))
         self.change, self.residual = self.doubles(len(offset)), self.doubles(len(offset))
         self.base = self.doubles(self.working.capacity)
-        self.rounding, self.wasted_steps = 4e-15 * loss.magnitude, INFINITY
+        self.rounding, self.wasted_steps = 1e-14 * loss.magnitude, INFINITY
         self.nonlinear = True
         copy(&offset[0], self.link, len(offset))
 
@@ -140,7 +142,7 @@ cdef class NewtonSolver(PathSolver):
         cdef Certificate part = self.descent.certify(
             self.descent.every, self.working.size, self.descent.model.pulls
         )
-        cdef double pairing = dot(self.rows.residual, self.link, self.rows.image_capacity)
+        cdef double pairing = long_dot(self.rows.residual, self.link, self.rows.image_capacity)
         cdef double gap = part.scaled + part.scale * pairing
         gap += self.loss.conjugate(self.rows.residual, part.scale)
         if part.scale < 1 and part.whole < INFINITY:
@@ -161,7 +163,7 @@ cdef class NewtonSolver(PathSolver):
         cdef Py_ssize_t slot, old_size, turn, n = self.rows.image_capacity
         cdef double before, inner_goal, length, closeness = 0.5, best_gap = INFINITY
         cdef double objective = self.value + self.penalty_at(self.working.coef)
-        cdef bint renew, moving = False, watchful = self.can_separate()
+        cdef bint renew, far, moving = False, watchful = self.can_separate()
         cdef int idle = 0, runaway = 0
         self.separated = False
         for turn in range(self.max_iter):
@@ -181,14 +183,16 @@ cdef class NewtonSolver(PathSolver):
                 self.base[slot] = 0
 
             self.find_change(self.base, self.working.coef)
-            copy(self.change, self.trial, n)
-            self.rows.weigh(self.trial)
-            for slot in range(n):
-                self.rows.residual[slot] = self.residual[slot] - self.trial[slot]
+            if self.working.on_gram:
+                copy(self.change, self.trial, n)
+                self.rows.weigh(self.trial)
+                for slot in range(n):
+                    self.rows.residual[slot] = self.residual[slot] - self.trial[slot]
             length = self.search_line(objective)
             copy(self.working.coef, self.working.synced, self.working.size)
             before, objective = objective, self.value + self.penalty_at(self.working.coef)
-            self.gap = self.true_gap()
+            far = turn > 0 and before - objective > FAR_GAIN * self.descent.null_loss + 100 * goal
+            self.gap = objective if far and turn + 1 < self.max_iter else self.true_gap()
             self.descent.n_sweeps = turn
             self.tick(3 * self.rows.cost)
 

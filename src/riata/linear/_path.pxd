@@ -9,11 +9,19 @@ cdef enum Hold:
     ZEROS
 
 
+cpdef enum Outcome:
+    SOLVED
+    # No finite optimum exists.
+    SEPARATED
+    # The Gram matrix cannot tell whether the free columns are dependent, so the gap may be too small.
+    UNRESOLVED
+
+
 cdef struct Knot:
     # One solution of a path, over the slots that there were then.
     double alpha, gap
     Py_ssize_t size, sweeps
-    bint separated
+    Outcome outcome
     double* coef
     Knot* previous
 

@@ -1,7 +1,15 @@
+from enum import IntEnum
+
 from riata._core.arrays import Floats, Indices
 from riata.linear._working_set import WorkingSet
 
+class Outcome(IntEnum):
+    SOLVED = 0
+    SEPARATED = 1
+    UNRESOLVED = 2
+
 class PathSolver:
+    null_loss: float
     n_solved: int
     def __init__(
         self,

@@ -16,6 +16,8 @@ cdef double DEEPEST_WALK = 1e-5
 cdef double WIDEST_MARGIN = 0.05
 # The null model fixes the first penalty of a grid, so it is solved to rounding.
 cdef double NULL_TOL = 1e-14
+# Below this share of its diagonal entry, a pivot may be mostly damping and rounding.
+cdef double FAINT_PIVOT = 1e-8
 
 
 cdef class PathSolver(Workspace):
@@ -178,9 +180,14 @@ cdef class PathSolver(Workspace):
 
     cdef int keep(self) except -1 nogil:
         cdef Knot* knot = <Knot*>self.take(sizeof(Knot))
+        cdef double gap = self.gap
+        cdef Outcome outcome = SEPARATED if self.separated else SOLVED
+        if outcome == SOLVED and self.working.on_gram:
+            if self.descent.factor.least_pivot(self.working.gram) < FAINT_PIVOT:
+                outcome = UNRESOLVED
         knot[0] = Knot(
-            self.alpha, self.gap / self.descent.null_loss if self.gap != 0 else 0, self.working.size,
-            self.descent.n_sweeps, self.separated, self.doubles(self.working.size), self.newest_knot,
+            self.alpha, gap / self.descent.null_loss if gap != 0 else 0, self.working.size,
+            self.descent.n_sweeps, outcome, self.doubles(self.working.size), self.newest_knot,
         )
         copy(self.working.coef, knot.coef, knot.size)
         self.newest_knot = knot
@@ -188,18 +195,22 @@ cdef class PathSolver(Workspace):
         return 0
 
     def harvest(self):
-        """Hand over what was kept: penalties, solutions by slot, gaps, sweeps and signs of separation."""
+        """Hand over what was kept: penalties, solutions by slot, gaps, sweeps and outcomes."""
         cdef Py_ssize_t k, count = self.n_solved
         cdef double[::1] alphas = np.empty(count), gaps = np.empty(count)
         cdef double[:, ::1] solutions = np.zeros((count, self.working.size))
-        cdef Py_ssize_t[::1] sweeps = np.empty(count, np.intp), separated = np.empty(count, np.intp)
+        cdef Py_ssize_t[::1] sweeps = np.empty(count, np.intp), outcomes = np.empty(count, np.intp)
         cdef Knot* knot = self.newest_knot
         for k in reversed(range(count)):
-            alphas[k], gaps[k], sweeps[k], separated[k] = knot.alpha, knot.gap, knot.sweeps, knot.separated
+            alphas[k], gaps[k], sweeps[k], outcomes[k] = knot.alpha, knot.gap, knot.sweeps, knot.outcome
             copy(knot.coef, &solutions[k, 0], knot.size)
             knot = knot.previous
         self.newest_knot, self.n_solved = NULL, 0
-        return tuple(map(np.asarray, (alphas, solutions, gaps, sweeps, separated)))
+        return tuple(map(np.asarray, (alphas, solutions, gaps, sweeps, outcomes)))
+
+    @property
+    def null_loss(self):
+        return self.descent.null_loss
 
     def coordinates(self):
         """The coordinate that each slot holds."""

@@ -18,6 +18,9 @@ cdef class Quadratic(Workspace):
     cdef void collect(
         self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out
     ) noexcept nogil
+    cdef void multiply(
+        self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out, double* spare
+    ) noexcept nogil
     cdef void advance(self, const double* image, double length) noexcept nogil
 
 
@@ -32,10 +35,12 @@ cdef class RowQuadratic(Quadratic):
     cdef Py_ssize_t* output
     cdef Py_ssize_t* chosen
     cdef Py_ssize_t* every
+    cdef double pass_speed
     cdef bint fresh
 
     cdef Columns columns(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil
     cdef int append(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil
+    cdef void thin(self, Py_ssize_t count) noexcept nogil
     cdef void reweigh(self) noexcept nogil
     cdef void weigh(self, double* change) noexcept nogil
     cdef void predictor(

@@ -36,6 +36,13 @@ cdef class Quadratic(Workspace):
     ) noexcept nogil:
         """Write (H·d)[slots], given the image of d."""
 
+    cdef void multiply(
+        self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out, double* spare
+    ) noexcept nogil:
+        """Write (H·step)[slots]. `spare` has room for an image."""
+        self.spread(slots, count, step, spare)
+        self.collect(spare, slots, count, out)
+
     cdef void advance(self, const double* image, double length) noexcept nogil:
         """Take `length` times the step that has this image."""
 
@@ -44,13 +51,14 @@ cdef class RowQuadratic(Quadratic):
     """½ Σ weight·(target − X·b)², kept as the weighted residual.
 
     Coordinate k·(p + 1) + j is column j's coefficient for output k; column p is the intercept's.
+    `pass_speed` is how many times faster than column by column the model gets through its `cost`.
     """
 
     def __init__(
         self, Design design, const double[::1] centre, const double[::1] weight, const double[::1] residual
     ):
         self.design, self.centre, self.n_rows = design, centre, design.n_rows
-        self.n_outputs = len(residual) // self.n_rows
+        self.n_outputs, self.pass_speed = len(residual) // self.n_rows, 1
         super().__init__(self.n_outputs * (design.n_columns + 1), len(residual))
         self.weight, self.residual = self.doubles(len(residual)), self.doubles(len(residual))
         self.column, self.output = self.indices(self.capacity), self.indices(self.capacity)
@@ -129,6 +137,12 @@ cdef class RowQuadratic(Quadratic):
         for i in range(self.n_rows):
             change[i] *= weight[i]
 
+    cdef void thin(self, Py_ssize_t count) noexcept nogil:
+        """Let `products` estimate H from about `count` rows, until this is called with 0.
+
+        Only a model whose `pass_speed` is above one offers it.
+        """
+
     cdef void reweigh(self) noexcept nogil:
         """Take note that `weight` has been overwritten."""
 
@@ -151,7 +165,7 @@ cdef class GramQuadratic(Quadratic):
 
     def __init__(self, Py_ssize_t capacity):
         super().__init__(capacity, capacity)
-        self.matrix = Square()
+        self.matrix = Square(capacity)
 
     @staticmethod
     def given(const double[:, ::1] gram, const double[::1] pulls):

@@ -7,7 +7,8 @@ cdef class WorkingSet(Workspace):
     cdef RowQuadratic rows
     cdef GramQuadratic gram
     cdef Screen screen
-    cdef bint on_gram, needs_gram
+    cdef bint on_gram, needs_gram, rows_were_slow, has_guide
+    cdef double overspent, since_guide
     cdef Py_ssize_t size, capacity, image_capacity, gram_limit
     cdef Py_ssize_t* coordinate
     cdef Py_ssize_t* slot_of
@@ -19,6 +20,9 @@ cdef class WorkingSet(Workspace):
 
     cdef bint complete(self) noexcept nogil
     cdef int admit(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil
+    cdef bint gram_pays(self) noexcept nogil
+    cdef bint reconsider(self, Py_ssize_t n_passes) except -1 nogil
+    cdef int make_guide(self) except -1 nogil
     cdef void sync(self, const double* coef) noexcept nogil
     cdef int scan(self, double level, double margin, double noise) except -1 nogil
     cdef Py_ssize_t grow(self, double level, double margin, double noise) except -1 nogil

@@ -1,11 +1,21 @@
 """The coordinates that a solver works on, and the cheapest quadratic model of them."""
 
-from riata._core.vector cimport fill
+from riata._core.vector cimport copy, fill, larger
 
-# The Gram form pays while it holds no more than this many numbers for each that its columns hold,
-# since its factor saves about that many passes over them. Small ones always pay.
+# The Gram form is expected to pay while it holds no more than this many numbers for each that its columns
+# hold, since its factor saves about that many passes over them. Small ones always pay.
 cdef double GRAM_TO_DATA = 24
 cdef Py_ssize_t SMALL_GRAM = 512
+# Where passes over the rows are as fast as matrix products, only smaller ones do.
+cdef Py_ssize_t TINY_GRAM = 128
+# Matrix products get through this many times more numbers than a pass over the rows does.
+cdef double PRODUCT_SPEED = 30
+# The Gram form needs upkeep too, so the rows must have cost this many times its price.
+cdef double RETURN_MARKUP = 4
+# Rows sampled for a preconditioner, for each slot: more cost more to form, fewer need more passes.
+cdef double ROWS_PER_SLOT = 4
+# The passes that a Newton step takes even with a new one.
+cdef double GUIDED_PASSES = 8
 # Coordinates admitted at once: more cost larger Gram matrices, fewer cost more scans.
 cdef Py_ssize_t SMALLEST_INTAKE = 32
 
@@ -55,13 +65,10 @@ cdef class WorkingSet(Workspace):
                 self.size += 1
         if self.size == first:
             return 0
+        self.has_guide = False
         self.rows.append(self.coordinate + first, self.size - first)
         if self.on_gram:
-            self.on_gram = self.size <= self.gram_limit and (
-                self.needs_gram
-                or self.size <= SMALL_GRAM
-                or <double>self.size * self.size <= GRAM_TO_DATA * self.rows.cost
-            )
+            self.on_gram = self.size <= self.gram_limit and (self.needs_gram or self.gram_pays())
             if self.on_gram:
                 self.gram.follow(self.rows, first)
             elif self.needs_gram:
@@ -69,6 +76,52 @@ cdef class WorkingSet(Workspace):
                     raise GramLimitError(self.gram_limit)
             else:
                 self.sync(self.coef)
+        return 0
+
+    cdef bint gram_pays(self) noexcept nogil:
+        if self.rows_were_slow:
+            return True
+        if self.rows.pass_speed > 1:
+            return self.size <= TINY_GRAM
+        return self.size <= SMALL_GRAM or <double>self.size * self.size <= GRAM_TO_DATA * self.rows.cost
+
+    cdef bint reconsider(self, Py_ssize_t n_passes) except -1 nogil:
+        """Count a Newton step's passes over the rows, and buy a Gram matrix once they have cost more.
+
+        A fast pass over many rows is best helped by a Gram matrix of a few, as a preconditioner. Failing
+        that, the set returns to the Gram form. True if either has happened.
+        """
+        cdef double size = self.size, spent = n_passes * self.rows.cost / self.rows.pass_speed
+        cdef double sampled = ROWS_PER_SLOT * size / self.rows.n_rows
+        cdef double factoring = size * size * size / PRODUCT_SPEED
+        cdef double forming = size * self.rows.cost / PRODUCT_SPEED
+        if self.size > self.gram_limit:
+            return False
+        self.overspent = larger(0, self.overspent + spent - size * size)
+        self.since_guide += spent * larger(0, 1 - GUIDED_PASSES / n_passes)
+        if self.overspent < RETURN_MARKUP * (forming + factoring):
+            if self.rows.pass_speed == 1 or sampled > 0.5 or self.since_guide < sampled * forming + factoring:
+                return False
+            self.make_guide()
+            return True
+        self.on_gram = self.rows_were_slow = True
+        self.rows.refresh()
+        self.gram.follow(self.rows, 0)
+        copy(self.coef, self.synced, self.size)
+        return True
+
+    cdef int make_guide(self) except -1 nogil:
+        cdef Py_ssize_t slot
+        cdef const double* exact = self.rows.curvature
+        cdef double* diagonal
+        self.rows.thin(<Py_ssize_t>(ROWS_PER_SLOT * self.size))
+        self.gram.follow(self.rows, 0)
+        self.rows.thin(0)
+        for slot in range(self.size):
+            # The sample may have missed a rare column altogether.
+            diagonal = <double*>self.gram.row(slot) + slot
+            diagonal[0] += larger(1e-4 * exact[slot], 0.5 * exact[slot] - diagonal[0])
+        self.has_guide, self.since_guide = True, 0
         return 0
 
     cdef void sync(self, const double* coef) noexcept nogil:

@@ -15,11 +15,12 @@ class Family:
     """Outputs lie along the last axis of a link. Least squares has no `loss`: it needs no Newton steps.
 
     A `coupled` family fits all columns of its targets as one model. `reported` times the loss is the
-    figure that users know by the name `loss_name`.
+    figure that users know by the name `loss_name`, and that scikit-learn's `scorer` negates.
     """
 
     name: str
     loss_name: str
+    scorer: str
     loss: type[Loss] | None
     response: Callable[[Floats], Floats]
     link: Callable[[Floats], Floats]
@@ -53,9 +54,28 @@ def _softmax(link: Floats) -> Floats:
 FAMILIES = {
     family.name: family
     for family in [
-        Family("gaussian", "mean squared error", None, np.asarray, np.asarray),
-        Family("binomial", "log-loss", Binomial, special.expit, special.logit, classifies=True),
-        Family("multinomial", "log-loss", Multinomial, _softmax, np.log, classifies=True, coupled=True),
-        Family("poisson", "mean Poisson deviance", Poisson, np.exp, np.log, reported=2),
+        Family("gaussian", "mean squared error", "neg_mean_squared_error", None, np.asarray, np.asarray),
+        Family(
+            "binomial", "log-loss", "neg_log_loss", Binomial, special.expit, special.logit, classifies=True
+        ),
+        Family(
+            "multinomial",
+            "log-loss",
+            "neg_log_loss",
+            Multinomial,
+            _softmax,
+            np.log,
+            classifies=True,
+            coupled=True,
+        ),
+        Family(
+            "poisson",
+            "mean Poisson deviance",
+            "neg_mean_poisson_deviance",
+            Poisson,
+            np.exp,
+            np.log,
+            reported=2,
+        ),
     ]
 }

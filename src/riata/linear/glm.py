@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from riata._core.arrays import Floats, Matrix
+from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.folds import Fold
 from riata.linear._coupled import CoupledRows
+from riata.linear._losses import Loss
 from riata.linear._newton import NewtonSolver
 from riata.linear._quadratic import RowQuadratic
 from riata.linear.families import Family
@@ -16,25 +17,33 @@ from riata.linear.problem import Problem, RowSample, Sample, Settings, Start
 
 
 class GlmSample(RowSample):
-    def __init__(self, problem: "GlmProblem", weight: Floats) -> None:
-        family, targets = problem.family, problem.targets
-        if problem.balanced:
-            members = targets if family.coupled else np.hstack([1 - targets, targets])
-            weight = weight / np.maximum(members @ (weight @ members), np.finfo(float).tiny)
-        super().__init__(problem, weight)
-        self.family, self.offset = family, problem.offset
-        if family.coupled:
-            self.n_fits, self.n_outputs = 1, targets.shape[1]
+    quadratic = False
+
+    def __init__(self, problem: "GlmProblem", fold: Fold | None) -> None:
+        super().__init__(problem, fold)
+        self.family, self.offset = problem.family, problem.offset
+        if self.family.coupled:
+            self.n_fits, self.n_outputs = 1, self.targets.shape[1]
+
+    def _loss_and_offset(self, outputs: Indices) -> tuple[Loss, Floats]:
+        assert self.family.loss is not None
+        offset = np.zeros((len(outputs), len(self.weight)))
+        if self.offset is not None:
+            offset += np.broadcast_to(self.offset, self.targets.shape).T[outputs]
+        targets = self.targets.T if len(outputs) == self.targets.shape[1] else self.targets.T[outputs]
+        return self.family.loss(np.ascontiguousarray(targets), self.weight), offset
+
+    def derivatives(self, fit: int, link: Floats) -> tuple[Floats, Floats]:
+        loss, offset = self._loss_and_offset(np.array([fit]))
+        _, [residual], [curvature], _ = loss.probe(offset + link, offset)
+        return residual, curvature
 
     def start(self, fit: int, screened: bool, *_: Any, **__: Any) -> Start:
-        assert self.family.loss is not None
         mean = self.weight @ self.targets
         # A class that this sample never sees has no finite intercept, so it is left out of the fit.
         outputs = np.flatnonzero(mean) if self.family.coupled else np.array([fit])
-        n, width = len(self.weight), len(self.centre)
-        offset = np.zeros((len(outputs), n))
-        if self.offset is not None:
-            offset += np.broadcast_to(self.offset, self.targets.shape).T[outputs]
+        loss, offset = self._loss_and_offset(outputs)
+        width = len(self.centre)
         # The offset's level belongs in the intercept's first guess, however large it is.
         level = offset @ self.weight if self.settings.fit_intercept else np.zeros(len(outputs))
         offset -= level[:, None]
@@ -44,7 +53,7 @@ class GlmSample(RowSample):
             self.design.kernel, self.centre, np.tile(self.weight, len(outputs)), np.zeros(offset.size)
         )
         solver = NewtonSolver(
-            self.family.loss(np.ascontiguousarray(self.targets.T[outputs]), self.weight),
+            loss,
             offset.ravel(),
             self.around(rows),
             1.0,
@@ -81,7 +90,15 @@ class GlmProblem(Problem):
 
     @cached_property
     def whole(self) -> Sample:
-        return GlmSample(self, self.weight)
+        return GlmSample(self, None)
 
     def sample(self, fold: Fold) -> Sample:
-        return GlmSample(self, self.fold_weight(fold))
+        return GlmSample(self, fold)
+
+    def shares(self, fold: Fold | None) -> Floats:
+        weight = super().shares(fold)
+        if self.balanced:
+            members = self.targets if self.family.coupled else np.hstack([1 - self.targets, self.targets])
+            weight = weight / np.maximum(members @ (weight @ members), np.finfo(float).tiny)
+            weight /= weight.sum()
+        return weight

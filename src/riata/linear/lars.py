@@ -42,9 +42,13 @@ class Knots:
     active: Indices
 
     def at(self, alphas: Floats) -> Solution:
-        """The models at these penalties; the gaps and counts remain those of the knots."""
+        """The models at these penalties."""
         values, intercept = interpolate(-self.alphas, -alphas, self.solution.values, self.solution.intercept)
-        return replace(self.solution, values=values, intercept=intercept)
+        [gap] = interpolate(-self.alphas, -alphas, self.solution.gap)
+        none = np.zeros(gap.shape, np.intp)
+        return replace(
+            self.solution, values=values, intercept=intercept, gap=gap, sweeps=none, separated=none
+        )
 
 
 def _final_norm(sample: Sample, fit: int, l2: float, lasso: bool) -> float:

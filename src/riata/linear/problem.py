@@ -47,13 +47,24 @@ class Start:
     outputs: Indices = field(default_factory=lambda: np.zeros(1, np.intp))
 
 
+def row_shares(weight: Floats, fold: Fold | None) -> Floats:
+    """Weights that sum to one over a fold's training rows, or over all rows, and are zero elsewhere."""
+    if fold is not None:
+        weight = weight * np.bincount(fold.train, minlength=len(weight))
+    return weight / weight.sum()
+
+
 class Sample:
     """The rows that one fit trains on, with all that is learnt from them before any penalty is tried."""
 
     n_fits: int
     n_outputs = 1
+    quadratic = True
 
-    def __init__(self, settings: Settings, variance: Floats, centre: Floats) -> None:
+    def __init__(self, problem: "Problem", fold: Fold | None, variance: Floats, centre: Floats) -> None:
+        # The problem keeps its whole sample, so pointing back at it would keep both alive after the fit.
+        self.X, self.targets, settings = problem.X, problem.targets, problem.settings
+        self._fold, self._all_weights = fold, problem.weight
         self.settings, self.centre, self.deviation = settings, centre, np.sqrt(variance)
         self.lower, self.upper = settings.lower, settings.upper
         constant = variance == 0
@@ -66,6 +77,15 @@ class Sample:
             # Penalising z-scores is penalising each coefficient by its column's deviation.
             scale = np.where(constant, 1, self.deviation)
             self.l1_factor, self.l2_factor = self.l1_factor * scale, self.l2_factor * scale * scale
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Every row's share of the sample."""
+        return row_shares(self._all_weights, self._fold)
+
+    def derivatives(self, fit: int, link: Floats) -> tuple[Floats, Floats]:
+        """Minus the loss's gradient at each row, and its curvature there."""
+        return self.weight * (self.targets[:, fit] - link), self.weight
 
     def start(
         self, fit: int, screened: bool, kind: type[PathSolver] = PathSolver, tol: float | None = None
@@ -89,7 +109,8 @@ class Sample:
 class GramSample(Sample):
     """Least squares from second moments alone."""
 
-    def __init__(self, settings: Settings, moments: Moments) -> None:
+    def __init__(self, problem: "Problem", fold: Fold | None, moments: Moments) -> None:
+        settings = problem.settings
         p = len(settings.lower)
         self.products = moments.scatter[0]
         self.products /= moments.weight[0]
@@ -98,7 +119,7 @@ class GramSample(Sample):
         if not settings.fit_intercept:
             self.products += np.outer(mean, mean)
             mean = np.zeros_like(mean)
-        super().__init__(settings, variance, mean[:p])
+        super().__init__(problem, fold, variance, mean[:p])
         self.target_mean = mean[p:]
         self.n_fits = len(self.target_mean)
 
@@ -119,10 +140,13 @@ class GramSample(Sample):
 class RowSample(Sample):
     """Least squares on the rows. Rows outside the sample have no weight; a last column is the intercept's."""
 
-    def __init__(self, problem: "Problem", weight: Floats) -> None:
-        self.design, self.targets, self.weight = problem.design, problem.targets, weight / weight.sum()
-        centre, mean, variance = self.design.moments(self.weight)
-        super().__init__(problem.settings, variance, np.append(centre, 0))
+    def __init__(self, problem: "Problem", fold: Fold | None) -> None:
+        self.weight = problem.shares(fold)
+        self.design, centre, mean, variance = problem.design.view(self.weight)
+        # Folds start from the whole sample's design, so that they seldom need one of their own.
+        if fold is None:
+            problem.design = self.design
+        super().__init__(problem, fold, variance, np.append(centre, 0))
         reach = np.inf if self.settings.fit_intercept else 0
         self.lower, self.upper = np.append(self.lower, -reach), np.append(self.upper, reach)
         self.l1_factor, self.l2_factor = np.append(self.l1_factor, 0), np.append(self.l2_factor, 0)
@@ -156,7 +180,7 @@ class RowSample(Sample):
         residual, _ = self.null_residual(fit)
         weighted = self.weight * residual
         rows = RowQuadratic(self.design.kernel, self.centre, self.weight, weighted)
-        return self.around(rows), weighted @ residual / 2
+        return self.around(rows), float(weighted @ residual) / 2
 
     def start(
         self, fit: int, screened: bool, kind: type[PathSolver] = PathSolver, tol: float | None = None
@@ -220,18 +244,18 @@ class Problem:
     def whole(self) -> Sample:
         """The sample of all rows. Making it checks X's values."""
         if not self.on_moments:
-            return RowSample(self, self.weight)
+            return RowSample(self, None)
         p = self.X.shape[1]
         with np.errstate(all="ignore"):
             moments = self._moments(None)
             variance = moments.scatter[0].diagonal()[:p] / moments.weight[0]
             require_usable(self.X, moments.offset[0, :p], variance, self.names)
-        return GramSample(self.settings, moments)
+        return GramSample(self, None, moments)
 
-    def fold_weight(self, fold: Fold) -> Floats:
-        return self.weight * np.bincount(fold.train, minlength=len(self.weight))
+    def shares(self, fold: Fold | None) -> Floats:
+        return row_shares(self.weight, fold)
 
     def sample(self, fold: Fold) -> Sample:
         if self.on_moments:
-            return GramSample(self.settings, self._moments(fold))
-        return RowSample(self, self.fold_weight(fold))
+            return GramSample(self, fold, self._moments(fold))
+        return RowSample(self, fold)

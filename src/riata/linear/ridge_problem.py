@@ -36,7 +36,7 @@ class RidgePenalty:
 def _column_moments(
     X: Matrix, share: Floats, centred: bool, names: Sequence[str] | None
 ) -> tuple[Floats, Floats, Floats]:
-    """As `DesignMatrix.moments`, but sparse rows are not turned into columns if no mean could cancel."""
+    """As in `DesignMatrix.view`, but sparse rows are not turned into columns if no mean could cancel."""
     if isinstance(X, sparse.csr_array) and X.has_canonical_format:
         with np.errstate(all="ignore"):
             mean = share @ X
@@ -44,7 +44,7 @@ def _column_moments(
             if (mean * mean <= _NEAR_ZERO**2 * variance).all():
                 require_usable(X, mean, variance, names)
                 return np.zeros_like(mean), mean, variance
-    return DesignMatrix(X, centred=centred, names=names).moments(share)
+    return DesignMatrix(X, centred=centred, names=names).view(share)[1:]
 
 
 class RidgeProblem:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
+from sklearn.utils import check_random_state
 
 from riata._core.arrays import Indices
 from riata._core.folds import Fold
@@ -33,6 +34,8 @@ def make_folds(
         groups = np.asarray(groups)
         if groups.shape != (n,):
             raise ValueError(f"groups has shape {groups.shape}, but X has {n} rows; give one group for each")
+        if groups.dtype == object and len({type(group) is str for group in groups}) > 1:
+            raise ValueError("groups mixes text with missing or other values")
     if cv is None or isinstance(cv, Integral | str):
         if kept is not None:
             y, groups = y[kept], None if groups is None else groups[kept]
@@ -45,7 +48,7 @@ def make_folds(
     if kept is not None:
         number = np.full(n, -1)
         number[kept] = np.arange(len(kept))
-    folds = [_fold(number, n if kept is None else len(kept), train, test) for train, test in cv]
+    folds = [_fold(number, n if kept is None else len(kept), split) for split in cv]
     folds = [fold for fold in folds if len(fold.test)]
     if not folds:
         raise ValueError(
@@ -54,11 +57,13 @@ def make_folds(
     return folds
 
 
-def _fold(number: Indices, n_rows: int, train: Any, test: Any) -> Fold:
+def _fold(number: Indices, n_rows: int, split: Any) -> Fold:
     try:
-        train, test = (number[rows] if len(rows) else number[:0] for rows in map(np.asarray, (train, test)))
-    except IndexError as error:
-        raise ValueError(f"cv must give row numbers under {len(number)}: {error}") from None
+        train, test = (number[rows] if len(rows) else number[:0] for rows in map(np.asarray, split))
+    except (IndexError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"cv must give (train, test) pairs of row numbers under {len(number)}: {error}"
+        ) from None
     if n_rows < len(number):
         train, test = train[train >= 0], test[test >= 0]
     if not len(train):
@@ -80,7 +85,13 @@ def _own_folds(cv: Any, y: NDArray[Any], groups: Any, stratify: bool, random_sta
         )
     if cv == "loo" and groups is None:
         return [Fold(n, row) for row in np.arange(n)[:, None]]
-    shuffled = {"shuffle": True, "random_state": 0 if random_state is None else random_state}
+    try:
+        shuffled = {
+            "shuffle": True,
+            "random_state": check_random_state(0 if random_state is None else random_state),
+        }
+    except ValueError as error:
+        raise ValueError(f"random_state: {error}") from None
     stratify = stratify and np.unique(y, return_counts=True)[1].max() >= count
     if cv == "loo":
         splitter = LeaveOneGroupOut()
