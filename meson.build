@@ -25,7 +25,7 @@ common_flags = compiler.get_supported_arguments('-fno-math-errno', '-fno-trappin
 
 # Each package lists its kernels here and in its __init__.py, which loads them at one level.
 kernels = {
-  '_core': ['_workspace', '_design', '_sketch', '_dense', '_sparse', '_moments'],
+  '_core': ['_workspace', '_design', '_sketch', '_dense', '_sparse', '_sparse_rows', '_moments'],
   'linear': [
     '_quadratic', '_cholesky', '_screen', '_working_set', '_descent', '_path',
     '_lars', '_losses', '_coupled', '_newton',

@@ -102,6 +102,10 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
         _serial_blas.release()
 
 
+def granted_threads() -> int:
+    return _granted.get() or 1
+
+
 def checkpoint() -> None:
     """Raise in a worker whose job has been abandoned, and redraw the bar. Kernels call this often."""
     cancelled = _cancelled.get()
@@ -124,7 +128,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item], cost: 
     items = list(items)
     if len(items) <= 1 or cost < 2 * _SMALLEST_PIECE:
         return [function(item) for item in items]
-    count, finished = min(_granted.get() or 1, len(items)), list[None]()
+    count, finished = min(granted_threads(), len(items)), list[None]()
     stage = Stage(len(items), finished.__len__)
 
     def run(item: Item) -> Result:

@@ -17,7 +17,7 @@ from riata.selection.curve import CVCurve
 from riata.selection.validation import held_out_weights
 
 # The span of an automatic grid. A ridge grid starts a thousand times higher, and so is longer.
-_LASSO_EPS, _RIDGE_EPS = 1e-3, 1e-6
+_LASSO_EPS, _RIDGE_EPS = 1e-3, 1e-5
 
 
 @public
@@ -30,7 +30,7 @@ class LogisticRegressionCV(LogisticModel):
 
     Parameters
     ----------
-    Cs : int or array-like, default=30
+    Cs : int or array-like, default=16
         The values of `C`, or how many to space geometrically from the null model on. Such a grid is
         extended while its best value is its last.
     l1_ratios : float or list of float, default=(0.0,)
@@ -71,7 +71,7 @@ class LogisticRegressionCV(LogisticModel):
     def __init__(
         self,
         *,
-        Cs: Any = 30,
+        Cs: Any = 16,
         l1_ratios: Any = (0.0,),
         penalty: str = "elasticnet",
         cv: Any = None,

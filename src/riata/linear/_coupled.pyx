@@ -3,13 +3,28 @@
 from libc.stdint cimport int32_t
 
 from riata._core._design cimport SLAB, Columns, Design
+from riata._core._workspace cimport piece_start, pieces_for
 from riata._core.blas cimport add_products, combinations
 from riata._core.vector cimport add_scaled, fill, larger, padded, smaller, total
-from riata.linear._quadratic cimport RowQuadratic
+from riata.linear._quadratic cimport Pass, RowQuadratic
 
 # One pass that serves every output costs about as much as this many that serve one each.
 cdef Py_ssize_t SHARED_PASS_COST = 3
 cdef double SHARED_PASS_SPEED = 6
+
+
+cdef enum Operation:
+    PREDICT
+    COLLECT
+    MULTIPLY
+    SQUARES
+
+
+cdef struct SlabPass:
+    void* rows
+    Operation operation
+    const double* given
+    double* out
 
 
 cdef class CoupledRows(RowQuadratic):
@@ -22,13 +37,12 @@ cdef class CoupledRows(RowQuadratic):
     cdef double* mixed
     cdef double* boost
     cdef double* table
-    cdef double* sums
-    cdef double* strip
     cdef const double** row_scale
     cdef int32_t* entry_rows
     cdef Py_ssize_t* place
     cdef Py_ssize_t* distinct
     cdef Py_ssize_t* members
+    cdef Py_ssize_t* ends
     cdef Py_ssize_t n_distinct
 
     def __init__(
@@ -39,7 +53,7 @@ cdef class CoupledRows(RowQuadratic):
         self.inverse_total, self.mixed = self.doubles(self.n_rows), self.doubles(self.n_rows)
         self.entry_rows = <int32_t*>self.take(self.n_rows * sizeof(int32_t))
         self.table, self.members = self.doubles(self.capacity), self.indices(self.capacity)
-        self.sums, self.strip = self.doubles(self.capacity), self.doubles(self.n_outputs * padded(SLAB))
+        self.ends = self.indices(self.n_outputs + 1)
         self.row_scale = <const double**>self.take(self.capacity * sizeof(double*))
         self.place, self.distinct = self.indices(width), self.indices(width)
         for j in range(width):
@@ -57,7 +71,8 @@ cdef class CoupledRows(RowQuadratic):
             if self.place[j] < 0:
                 self.place[j], self.distinct[self.n_distinct] = self.n_distinct, j
                 self.n_distinct += 1
-        self.reserve_scratch(self.design.scratch_size(self.n_distinct))
+        if self.design.has_slabs:
+            self.reserve_scratch(self.slab_pieces() * self.piece_room())
         RowQuadratic.append(self, coordinates, count)
         # Shared passes already run at the speed of a matrix product, so the Gram matrix gains nothing there.
         self.pass_speed = SHARED_PASS_SPEED if self.worth_sharing(self.size) else 1
@@ -117,21 +132,10 @@ cdef class CoupledRows(RowQuadratic):
             out[i] = a[i] * inverse_total[i] * (rest[i] + (largest[i] - a[i]))
 
     cdef void measure(self, Py_ssize_t first) noexcept nogil:
-        cdef Py_ssize_t c, i, k, top, height
+        cdef Py_ssize_t c, k
         cdef Columns columns
-        cdef double* x
         if self.worth_sharing(self.size - first):
-            self.clear_sums()
-            for top from 0 <= top < self.n_rows by SLAB:
-                height = self.load(top)
-                for c in range(self.n_distinct):
-                    x = self.scratch + c * padded(SLAB)
-                    for i in range(height):
-                        x[i] *= x[i]
-                for k in range(self.n_outputs):
-                    self.own_weight(k, top, height, self.strip + k * padded(SLAB))
-                self.add_to_sums(height, self.strip, padded(SLAB))
-            self.read_sums(self.every + first, self.size - first, self.curvature + first)
+            self.over_slabs(SQUARES, self.every + first, self.size - first, NULL, self.curvature + first)
             return
         for k in range(self.n_outputs):
             columns = self.of_output(k, first)
@@ -196,89 +200,101 @@ cdef class CoupledRows(RowQuadratic):
         )
 
     cdef inline Py_ssize_t entry(self, Py_ssize_t slot) noexcept nogil:
-        """A slot's place in `table` and `sums`, which hold every output's value for every distinct column."""
+        """A slot's place in a table of every output's value for every distinct column."""
         return self.output[slot] * self.n_distinct + self.place[self.column[slot]]
 
-    cdef void tabulate(self, const Py_ssize_t* slots, Py_ssize_t count, const double* step) noexcept nogil:
-        cdef Py_ssize_t i
-        fill(self.table, 0, self.n_outputs * self.n_distinct)
-        for i in range(count):
-            self.table[self.entry(slots[i])] = step[i]
+    cdef void over_slabs(
+        self, Operation operation, const Py_ssize_t* slots, Py_ssize_t count, const double* given, double* out
+    ) noexcept nogil:
+        cdef SlabPass job = SlabPass(<void*>self, operation, given, out)
+        cdef Py_ssize_t i, piece, n_pieces = self.slab_pieces(), size = self.n_outputs * self.n_distinct
+        if operation == PREDICT or operation == MULTIPLY:
+            fill(self.table, 0, size)
+            for i in range(count):
+                self.table[self.entry(slots[i])] = given[i]
+        self.share(slab_piece, &job, n_pieces)
+        if operation != PREDICT:
+            for piece in range(1, n_pieces):
+                add_scaled(1, self.scratch + piece * self.piece_room(), self.scratch, size)
+            for i in range(count):
+                out[i] = self.scratch[self.entry(slots[i])]
 
-    cdef Py_ssize_t load(self, Py_ssize_t top) noexcept nogil:
-        """Bring a slab of the distinct columns into `scratch`; returns its height."""
-        cdef Py_ssize_t height = min(<Py_ssize_t>SLAB, self.n_rows - top)
-        self.design.load(
-            Columns(self.distinct, self.n_distinct, &self.centre[0], NULL), top, height, NULL, self.scratch
-        )
-        return height
+    cdef Py_ssize_t slab_pieces(self) noexcept nogil:
+        return pieces_for(<double>self.n_rows * (self.n_distinct + 4) * (1 + self.n_outputs / 8.0), 4)
 
-    cdef void apply_table(self, Py_ssize_t height, double* out, Py_ssize_t stride) noexcept nogil:
-        combinations(
-            height, self.n_outputs, self.n_distinct, self.scratch, padded(SLAB), self.table, out, stride
-        )
+    cdef Py_ssize_t piece_room(self) noexcept nogil:
+        """The scratch of one piece: its sums, a slab of columns, and a strip of outputs."""
+        return padded(self.n_outputs * self.n_distinct) + (self.n_distinct + self.n_outputs) * padded(SLAB)
 
-    cdef void clear_sums(self) noexcept nogil:
-        fill(self.sums, 0, self.n_outputs * self.n_distinct)
-
-    cdef void add_to_sums(self, Py_ssize_t height, const double* vectors, Py_ssize_t stride) noexcept nogil:
-        add_products(
-            "T", self.n_distinct, self.n_outputs, height, 1, self.scratch, padded(SLAB),
-            vectors, stride, self.sums, self.n_distinct,
-        )
-
-    cdef void read_sums(self, const Py_ssize_t* slots, Py_ssize_t count, double* out) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(count):
-            out[i] = self.sums[self.entry(slots[i])]
+    cdef void run_slabs(self, SlabPass* job, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+        cdef Py_ssize_t width = self.n_distinct, depth = self.n_outputs, step = padded(SLAB), n = self.n_rows
+        cdef Py_ssize_t top, height, i, k, bottom = piece_start(n, piece + 1, n_pieces)
+        cdef double* sums = self.scratch + piece * self.piece_room()
+        cdef double* slab = sums + padded(depth * width)
+        cdef double* strip = slab + width * step
+        fill(sums, 0, depth * width)
+        for top from piece_start(n, piece, n_pieces) <= top < bottom by SLAB:
+            height = min(<Py_ssize_t>SLAB, bottom - top)
+            self.design.load(Columns(self.distinct, width, &self.centre[0], NULL), top, height, NULL, slab)
+            if job.operation == PREDICT:
+                combinations(height, depth, width, slab, step, self.table, job.out + top, n)
+                continue
+            if job.operation == COLLECT:
+                add_products("T", width, depth, height, 1, slab, step, job.given + top, n, sums, width)
+                continue
+            if job.operation == MULTIPLY:
+                combinations(height, depth, width, slab, step, self.table, strip, step)
+                self.weigh_slab(top, height, strip, step)
+            else:
+                for k in range(width):
+                    for i in range(k * step, k * step + height):
+                        slab[i] *= slab[i]
+                for k in range(depth):
+                    self.own_weight(k, top, height, strip + k * step)
+            add_products("T", width, depth, height, 1, slab, step, strip, step, sums, width)
 
     cdef void predictor(
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out
     ) noexcept nogil:
-        cdef Py_ssize_t i, k, top, taken
+        cdef Pass job = Pass(<void*>self, slots, count, step, out)
+        cdef Py_ssize_t i, k
         if self.worth_sharing(count):
-            self.tabulate(slots, count, step)
-            for top from 0 <= top < self.n_rows by SLAB:
-                self.apply_table(self.load(top), out + top, self.n_rows)
+            self.over_slabs(PREDICT, slots, count, step, out)
             return
-        fill(out, 0, self.image_capacity)
+        # Sort the columns and their steps by output; output k's then end at ends[k].
+        for k in range(self.n_outputs + 1):
+            self.ends[k] = 0
+        for i in range(count):
+            self.ends[self.output[slots[i]] + 1] += 1
         for k in range(self.n_outputs):
-            taken = 0
-            for i in range(count):
-                if self.output[slots[i]] == k:
-                    self.chosen[taken], self.table[taken] = self.column[slots[i]], step[i]
-                    taken += 1
-            self.design.combine(
-                Columns(self.chosen, taken, &self.centre[0], NULL), self.table, out + k * self.n_rows
-            )
+            self.ends[k + 1] += self.ends[k]
+        for i in range(count):
+            k = self.output[slots[i]]
+            self.chosen[self.ends[k]], self.table[self.ends[k]] = self.column[slots[i]], step[i]
+            self.ends[k] += 1
+        self.share(output_piece, &job, self.n_outputs if pieces_for(self.cost_of(slots, count), 2) > 1 else 1)
+
+    cdef void predict_output(self, Py_ssize_t k, double* out) noexcept nogil:
+        cdef Py_ssize_t first = self.ends[k - 1] if k else 0
+        cdef Columns columns = Columns(self.chosen + first, self.ends[k] - first, &self.centre[0], NULL)
+        fill(out + k * self.n_rows, 0, self.n_rows)
+        self.design.combine(columns, self.table + first, out + k * self.n_rows)
 
     cdef void collect(
         self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out
     ) noexcept nogil:
-        cdef Py_ssize_t top
-        if not self.worth_sharing(count):
+        if self.worth_sharing(count):
+            self.over_slabs(COLLECT, slots, count, image, out)
+        else:
             RowQuadratic.collect(self, image, slots, count, out)
-            return
-        self.clear_sums()
-        for top from 0 <= top < self.n_rows by SLAB:
-            self.add_to_sums(self.load(top), image + top, self.n_rows)
-        self.read_sums(slots, count, out)
 
-    cdef void multiply(
+    cdef bint multiply(
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out, double* spare
     ) noexcept nogil:
-        cdef Py_ssize_t top, height
         if not self.worth_sharing(count):
-            RowQuadratic.multiply(self, slots, count, step, out, spare)
-            return
-        self.tabulate(slots, count, step)
-        self.clear_sums()
-        for top from 0 <= top < self.n_rows by SLAB:
-            height = self.load(top)
-            self.apply_table(height, self.strip, padded(SLAB))
-            self.weigh_slab(top, height, self.strip, padded(SLAB))
-            self.add_to_sums(height, self.strip, padded(SLAB))
-        self.read_sums(slots, count, out)
+            return RowQuadratic.multiply(self, slots, count, step, out, spare)
+        self.over_slabs(MULTIPLY, slots, count, step, out)
+        return False
 
     cdef void weigh_slab(
         self, Py_ssize_t top, Py_ssize_t height, double* change, Py_ssize_t stride
@@ -302,3 +318,14 @@ cdef class CoupledRows(RowQuadratic):
         cdef Py_ssize_t top
         for top from 0 <= top < self.n_rows by SLAB:
             self.weigh_slab(top, min(<Py_ssize_t>SLAB, self.n_rows - top), change + top, self.n_rows)
+
+
+cdef void slab_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    (<CoupledRows>(<SlabPass*>context).rows).run_slabs(<SlabPass*>context, piece, n_pieces)
+
+
+cdef void output_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Pass* job = <Pass*>context
+    cdef Py_ssize_t k, n_outputs = (<CoupledRows>job.rows).n_outputs
+    for k in range(piece_start(n_outputs, piece, n_pieces), piece_start(n_outputs, piece + 1, n_pieces)):
+        (<CoupledRows>job.rows).predict_output(k, job.out)

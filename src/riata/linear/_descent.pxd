@@ -1,3 +1,5 @@
+cimport cython
+
 from riata._core._workspace cimport Workspace
 from riata.linear._cholesky cimport Cholesky
 from riata.linear._penalty cimport Penalty
@@ -10,6 +12,7 @@ cdef struct Certificate:
     double whole, scale, scaled
 
 
+@cython.final
 cdef class Descent(Workspace):
     cdef WorkingSet working
     cdef Quadratic model
@@ -42,6 +45,7 @@ cdef class Descent(Workspace):
     cdef double present_gap(self) noexcept nogil
     cdef Py_ssize_t sweep(self, bint held_only) noexcept nogil
     cdef void jump(self, const double* target) noexcept nogil
+    cdef bint can_move(self, Py_ssize_t slot) noexcept nogil
     cdef int list_free(self) except -1 nogil
     cdef double gap_left(self) noexcept nogil
     cdef bint has_strayed(self) noexcept nogil

@@ -6,9 +6,10 @@ solved by conjugate gradients: in one round where the Gram form gives a Cholesky
 that factor is out of date, and with only the diagonal to help on the rows.
 """
 
+cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 
-from riata._core.vector cimport add_scaled, copy, dot, larger, smaller
+from riata._core.vector cimport add_scaled, copy, dot, fill, larger, smaller
 from riata.linear._penalty cimport fenchel_gap, is_free, minimiser, penalty_slope, stay_smooth
 
 # Added to the Newton equations, as a share of their diagonal. Along a flat direction the step is then
@@ -24,6 +25,7 @@ cdef double SLOTS_PER_ROUND = 40
 cdef int PATIENCE = 5
 
 
+@cython.final
 cdef class Descent(Workspace):
     """The caller fills `penalty` and calls `adopt` whenever the working set or the model changes.
 
@@ -141,6 +143,9 @@ cdef class Descent(Workspace):
         for slot in range(count):
             self.loss -= 0.5 * self.step[slot] * self.model.pulls[self.changed[slot]]
 
+    cdef bint can_move(self, Py_ssize_t slot) noexcept nogil:
+        return is_free(self.penalty + slot, self.coef[slot]) and self.norm[slot] > 0
+
     cdef int list_free(self) except -1 nogil:
         """List the free slots; with a Gram matrix, make them the factor's members, in its order."""
         cdef Py_ssize_t i, slot, count = 0
@@ -151,13 +156,13 @@ cdef class Descent(Workspace):
                 self.staleness = 0
             for i in range(self.factor.size):
                 slot = self.factor.member[i]
-                if not is_free(self.penalty + slot, self.coef[slot]):
+                if not self.can_move(slot):
                     self.changed[count] = i
                     count += 1
             self.factor.remove(self.changed, count)
         count = 0
         for slot in range(self.model.size):
-            if is_free(self.penalty + slot, self.coef[slot]) and self.norm[slot] > 0:
+            if self.can_move(slot):
                 if not factored or self.factor.position[slot] < 0:
                     self.free[count] = slot
                     count += 1
@@ -192,7 +197,7 @@ cdef class Descent(Workspace):
         """Solve (H + ridge)·step = slope on the free slots, up to `remainder`; false if none is needed."""
         cdef Py_ssize_t i, slot, turn, count = self.n_free
         cdef double left, length, carried, progress, last_progress = INFINITY
-        cdef bint factored = self.working.on_gram
+        cdef bint imaged = False, factored = self.working.on_gram
         self.model.refresh()
         for i in range(count):
             slot = self.free[i]
@@ -204,6 +209,7 @@ cdef class Descent(Workspace):
             return False
         if not settled and ROUGH_SHARE * left > 3 * goal:
             goal = ROUGH_SHARE * left
+        fill(self.step_image, 0, self.model.image_size())
         for turn in range(2 * count + 2):
             self.precondition()
             progress = dot(self.remainder, self.scaled, count)
@@ -217,7 +223,7 @@ cdef class Descent(Workspace):
                     self.product[i] += self.remainder[i] - self.factor.ridge[self.free[i]] * self.scaled[i]
                 self.staleness += turn > 0
             else:
-                self.model.multiply(self.free, count, self.direction, self.product, self.image)
+                imaged = self.model.multiply(self.free, count, self.direction, self.product, self.image)
             for i in range(count):
                 self.curved[i] = self.product[i] + self.ridge[self.free[i]] * self.direction[i]
             length = progress / dot(self.direction, self.curved, count)
@@ -225,15 +231,17 @@ cdef class Descent(Workspace):
                 break
             add_scaled(length, self.direction, self.step, count)
             add_scaled(-length, self.curved, self.remainder, count)
+            if imaged:
+                add_scaled(length, self.image, self.step_image, self.model.image_size())
             self.tick(2 * self.model.cost)
             self.n_turns += 1
             if self.gap_left() <= goal or (turn % 4 == 3 and self.has_strayed()):
                 break
+        for i in range(count):
+            self.product[i] = self.slope[i] - self.remainder[i] - self.ridge[self.free[i]] * self.step[i]
         if factored:
-            for i in range(count):
-                self.product[i] = self.slope[i] - self.remainder[i] - self.ridge[self.free[i]] * self.step[i]
             self.factor.image(self.working.gram, self.step, self.product, self.step_image)
-        else:
+        elif not imaged:
             self.model.spread(self.free, count, self.step, self.step_image)
         return True
 
@@ -260,6 +268,7 @@ cdef class Descent(Workspace):
         cdef double rise = dot(self.slope, self.step, count)
         cdef double curve = rise - dot(self.remainder, self.step, count)
         cdef double* overshoot = self.direction
+        cdef double* pulls = self.model.pulls
         for i in range(count):
             b = self.coef[self.free[i]]
             end = stay_smooth(self.penalty + self.free[i], b, b + self.step[i])
@@ -288,6 +297,14 @@ cdef class Descent(Workspace):
             length = safe
 
         self.model.advance(self.step_image, length)
+        if not (n_caught or self.working.on_gram):
+            # The free slots' pulls follow from the step's product, which spares reading their columns.
+            for i in range(count):
+                pulls[self.free[i]] -= length * self.product[i]
+            for slot in range(self.model.size):
+                self.changed[n_caught] = slot
+                n_caught += not self.can_move(slot)
+            self.model.refresh_only(self.changed, n_caught, self.curved)
         self.model.refresh()
         for i in range(count):
             slot = self.free[i]

@@ -14,7 +14,7 @@ from riata.linear._path cimport PENALISED, PathSolver
 from riata.linear._penalty cimport penalty_value
 from riata.linear._quadratic cimport RowQuadratic
 
-# A Gram matrix of k slots costs about as much as k / this many steps.
+# A Gram matrix of k slots costs about as much as a quarter and k / this many steps.
 cdef double SLOTS_PER_STEP = 30
 # On the rows, a model is solved until its gap falls to this share: a closer one wastes work on a guess.
 cdef double FORCING = 0.03
@@ -168,7 +168,7 @@ cdef class NewtonSolver(PathSolver):
         self.separated = False
         for turn in range(self.max_iter):
             old_size = self.working.size
-            renew = not self.working.on_gram or (self.wasted_steps + 0.5) * SLOTS_PER_STEP >= old_size
+            renew = not self.working.on_gram or self.wasted_steps >= 0.25 + old_size / SLOTS_PER_STEP
             self.linearise(renew)
             copy(self.working.coef, self.base, old_size)
             if not watchful:

@@ -2,6 +2,15 @@ from riata._core._design cimport Columns, Design
 from riata._core._workspace cimport Square, Workspace
 
 
+cdef struct Pass:
+    # A pass over some slots' columns, which threads share.
+    void* rows
+    const Py_ssize_t* slots
+    Py_ssize_t count
+    const double* given
+    double* out
+
+
 cdef class Quadratic(Workspace):
     cdef Py_ssize_t size, capacity, image_capacity
     cdef double cost
@@ -11,6 +20,7 @@ cdef class Quadratic(Workspace):
     cdef Py_ssize_t image_size(self) noexcept nogil
     cdef double pull(self, Py_ssize_t slot) noexcept nogil
     cdef void refresh(self) noexcept nogil
+    cdef void refresh_only(self, const Py_ssize_t* slots, Py_ssize_t count, double* spare) noexcept nogil
     cdef void move(self, Py_ssize_t slot, double step) noexcept nogil
     cdef void spread(
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* image
@@ -18,7 +28,7 @@ cdef class Quadratic(Workspace):
     cdef void collect(
         self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out
     ) noexcept nogil
-    cdef void multiply(
+    cdef bint multiply(
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out, double* spare
     ) noexcept nogil
     cdef void advance(self, const double* image, double length) noexcept nogil
@@ -31,6 +41,7 @@ cdef class RowQuadratic(Quadratic):
     cdef double* weight
     cdef double* residual
     cdef double* scratch
+    cdef double* partial
     cdef Py_ssize_t* column
     cdef Py_ssize_t* output
     cdef Py_ssize_t* chosen
@@ -40,6 +51,7 @@ cdef class RowQuadratic(Quadratic):
 
     cdef Columns columns(self, Py_ssize_t first, Py_ssize_t count) noexcept nogil
     cdef int append(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil
+    cdef double cost_of(self, const Py_ssize_t* slots, Py_ssize_t count) noexcept nogil
     cdef void thin(self, Py_ssize_t count) noexcept nogil
     cdef void reweigh(self) noexcept nogil
     cdef void weigh(self, double* change) noexcept nogil

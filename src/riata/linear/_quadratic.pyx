@@ -4,7 +4,10 @@ A model has a Hessian H over its slots, and keeps the pull (minus the gradient) 
 A step d changes the model's state by its image: W·X·d on the rows, or H·d on the Gram matrix.
 """
 
+from riata._core._workspace cimport piece_start, pieces_for
 from riata._core.vector cimport add_four, add_scaled, copy, fill
+
+cdef Py_ssize_t MOST_SUMS = 4
 
 
 cdef class Quadratic(Workspace):
@@ -23,6 +26,9 @@ cdef class Quadratic(Workspace):
     cdef void refresh(self) noexcept nogil:
         """Bring the whole of `pulls` up to date."""
 
+    cdef void refresh_only(self, const Py_ssize_t* slots, Py_ssize_t count, double* spare) noexcept nogil:
+        """The same, when the caller has itself updated the pulls of all other slots."""
+
     cdef void move(self, Py_ssize_t slot, double step) noexcept nogil:
         """Step along one slot."""
 
@@ -36,12 +42,13 @@ cdef class Quadratic(Workspace):
     ) noexcept nogil:
         """Write (H·d)[slots], given the image of d."""
 
-    cdef void multiply(
+    cdef bint multiply(
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out, double* spare
     ) noexcept nogil:
-        """Write (H·step)[slots]. `spare` has room for an image."""
+        """Write (H·step)[slots]. True if that has left the step's image in `spare`."""
         self.spread(slots, count, step, spare)
         self.collect(spare, slots, count, out)
+        return True
 
     cdef void advance(self, const double* image, double length) noexcept nogil:
         """Take `length` times the step that has this image."""
@@ -63,6 +70,7 @@ cdef class RowQuadratic(Quadratic):
         self.weight, self.residual = self.doubles(len(residual)), self.doubles(len(residual))
         self.column, self.output = self.indices(self.capacity), self.indices(self.capacity)
         self.chosen, self.every = self.indices(self.capacity), self.indices(self.capacity)
+        self.partial = self.doubles((MOST_SUMS - 1) * self.n_rows)
         copy(&weight[0], self.weight, len(residual))
         copy(&residual[0], self.residual, len(residual))
 
@@ -84,7 +92,10 @@ cdef class RowQuadratic(Quadratic):
 
     cdef void measure(self, Py_ssize_t first) noexcept nogil:
         """Compute the curvature from slot `first` on."""
-        self.design.squares(self.columns(first, self.size - first), self.weight, self.curvature + first)
+        cdef Pass job = Pass(
+            <void*>self, self.every + first, self.size - first, self.weight, self.curvature + first
+        )
+        self.share(square_piece, &job, pieces_for(self.cost_of(job.slots, job.count), job.count))
 
     cdef int reserve_scratch(self, Py_ssize_t size) except -1 nogil:
         if size > self.scratch_capacity:
@@ -110,6 +121,17 @@ cdef class RowQuadratic(Quadratic):
             self.collect(self.residual, self.every, self.size, self.pulls)
         self.fresh = True
 
+    cdef void refresh_only(self, const Py_ssize_t* slots, Py_ssize_t count, double* spare) noexcept nogil:
+        cdef Py_ssize_t i
+        self.collect(self.residual, slots, count, spare)
+        for i in range(count):
+            self.pulls[slots[i]] = spare[i]
+        self.fresh = True
+
+    cdef double cost_of(self, const Py_ssize_t* slots, Py_ssize_t count) noexcept nogil:
+        """A pass over these slots, in dense numbers read. A sparse entry costs several."""
+        return self.cost / max(self.size, 1) * count * (1 if self.design.has_slabs else 3)
+
     cdef void move(self, Py_ssize_t slot, double step) noexcept nogil:
         self.design.add_weighted(self.columns(slot, 1), -step, self.weight, self.residual)
         self.fresh = False
@@ -127,8 +149,13 @@ cdef class RowQuadratic(Quadratic):
         cdef Py_ssize_t i
         for i in range(count):
             self.chosen[i] = self.column[slots[i]]
-        fill(out, 0, self.n_rows)
-        self.design.combine(Columns(self.chosen, count, &self.centre[0], NULL), step, out)
+        cdef Pass job = Pass(<void*>self, self.chosen, count, step, out)
+        cdef double cost = self.cost_of(slots, count)
+        # Each piece has its own sum over all the rows, which must not outweigh its columns.
+        cdef Py_ssize_t n_pieces = pieces_for(cost, min(MOST_SUMS, <Py_ssize_t>(cost / (4 * self.n_rows))))
+        self.share(combine_piece, &job, n_pieces)
+        for i in range(n_pieces - 1):
+            add_scaled(1, self.partial + i * self.n_rows, out, self.n_rows)
 
     cdef void weigh(self, double* change) noexcept nogil:
         """Multiply a change of the linear predictor by the rows' curvature."""
@@ -149,15 +176,43 @@ cdef class RowQuadratic(Quadratic):
     cdef void collect(
         self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out
     ) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(count):
-            self.design.correlate(
-                self.columns(slots[i], 1), image + self.output[slots[i]] * self.n_rows, out + i
-            )
+        cdef Pass job = Pass(<void*>self, slots, count, image, out)
+        self.share(correlate_piece, &job, pieces_for(self.cost_of(slots, count), count))
 
     cdef void advance(self, const double* image, double length) noexcept nogil:
         add_scaled(-length, image, self.residual, self.image_capacity)
         self.fresh = False
+
+
+cdef void correlate_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Pass* job = <Pass*>context
+    cdef Py_ssize_t i, slot
+    for i in range(piece_start(job.count, piece, n_pieces), piece_start(job.count, piece + 1, n_pieces)):
+        slot = job.slots[i]
+        (<RowQuadratic>job.rows).design.correlate(
+            (<RowQuadratic>job.rows).columns(slot, 1),
+            job.given + (<RowQuadratic>job.rows).output[slot] * (<RowQuadratic>job.rows).n_rows, job.out + i,
+        )
+
+
+cdef void square_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Pass* job = <Pass*>context
+    cdef Py_ssize_t first = piece_start(job.count, piece, n_pieces)
+    cdef Py_ssize_t count = piece_start(job.count, piece + 1, n_pieces) - first
+    if count:
+        (<RowQuadratic>job.rows).design.squares(
+            (<RowQuadratic>job.rows).columns(job.slots[first], count), job.given, job.out + first
+        )
+
+
+cdef void combine_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Pass* job = <Pass*>context
+    cdef Py_ssize_t n = (<RowQuadratic>job.rows).n_rows, first = piece_start(job.count, piece, n_pieces)
+    cdef double* out = (<RowQuadratic>job.rows).partial + (piece - 1) * n if piece else job.out
+    cdef Columns columns = (<RowQuadratic>job.rows).columns(0, 0)
+    columns.index, columns.count = job.slots + first, piece_start(job.count, piece + 1, n_pieces) - first
+    fill(out, 0, n)
+    (<RowQuadratic>job.rows).design.combine(columns, job.given + first, out)
 
 
 cdef class GramQuadratic(Quadratic):

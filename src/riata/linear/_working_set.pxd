@@ -7,7 +7,7 @@ cdef class WorkingSet(Workspace):
     cdef RowQuadratic rows
     cdef GramQuadratic gram
     cdef Screen screen
-    cdef bint on_gram, needs_gram, rows_were_slow, has_guide
+    cdef bint on_gram, needs_gram, rows_were_slow, has_guide, short_lived
     cdef double overspent, since_guide
     cdef Py_ssize_t size, capacity, image_capacity, gram_limit
     cdef Py_ssize_t* coordinate

@@ -6,7 +6,8 @@ from riata._core.vector cimport copy, fill, larger
 # hold, since its factor saves about that many passes over them. Small ones always pay.
 cdef double GRAM_TO_DATA = 24
 cdef Py_ssize_t SMALL_GRAM = 512
-# Where passes over the rows are as fast as matrix products, only smaller ones do.
+# Where passes over the rows are as fast as matrix products, or the curvature keeps changing, only smaller
+# ones do.
 cdef Py_ssize_t TINY_GRAM = 128
 # Matrix products get through this many times more numbers than a pass over the rows does.
 cdef double PRODUCT_SPEED = 30
@@ -28,10 +29,11 @@ cdef class WorkingSet(Workspace):
     """Each admitted coordinate has a slot, and its value in `coef`. No coordinate ever leaves.
 
     Built from a Gram model, it holds every coordinate from the start. Built from rows and their
-    screen, it grows, and keeps a Gram model of up to `gram_limit` slots.
+    screen, it grows, and keeps a Gram model of up to `gram_limit` slots. `short_lived` says that
+    such a model would have to be formed again and again from the start.
     """
 
-    def __init__(self, Quadratic model, Screen screen=None, Py_ssize_t gram_limit=0):
+    def __init__(self, Quadratic model, Screen screen=None, Py_ssize_t gram_limit=0, bint short_lived=False):
         cdef Py_ssize_t c
         self.size, self.capacity, self.gram_limit = model.size, model.capacity, gram_limit
         self.image_capacity = max(model.image_capacity, min(gram_limit, model.capacity))
@@ -39,7 +41,7 @@ cdef class WorkingSet(Workspace):
         self.coef, self.synced = self.doubles(self.capacity), self.doubles(self.capacity)
         self.moved, self.step = self.indices(self.capacity), self.doubles(self.capacity)
         self.image = self.doubles(self.image_capacity)
-        self.on_gram, self.screen = True, screen
+        self.on_gram, self.screen, self.short_lived = True, screen, short_lived
         if screen is None:
             self.gram = model
         else:
@@ -81,7 +83,7 @@ cdef class WorkingSet(Workspace):
     cdef bint gram_pays(self) noexcept nogil:
         if self.rows_were_slow:
             return True
-        if self.rows.pass_speed > 1:
+        if self.rows.pass_speed > 1 or self.short_lived:
             return self.size <= TINY_GRAM
         return self.size <= SMALL_GRAM or <double>self.size * self.size <= GRAM_TO_DATA * self.rows.cost
 

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
+from riata._core._sparse_rows import SparseRows
 from riata._core.arrays import Floats
-from riata._core.threads import checkpoint, pieces, thread_map
+from riata._core.threads import checkpoint
 from riata.linear.ridge_problem import RidgeProblem
 
 # Without a penalty, columns within this ratio of the median squared length are not rescaled. Rescaling
@@ -33,29 +35,14 @@ class ConjugateGradients:
         pulls = view.stored.T @ weighted - np.outer(view.right, weighted.sum(axis=0))
         self.pulls: Floats = pulls * (problem.squares > 0)[:, None]
         self.penalised = np.where(problem.free, 0, problem.metric)
-        # Each step starts its threads anew, and each piece returns a vector over all the columns.
-        most = min(max(view.stored.size // (8 * len(problem.mean)), 2), 8)
-        self._pieces = []
-        for top, bottom in pieces(len(view.weight), view.stored.size, most):
-            block = view.rows(top, bottom)
-            self._pieces.append((block, block.T, view.weight[top:bottom]))
+        assert isinstance(view.stored, sparse.csr_array)
+        self._rows = SparseRows(view.stored, view.weight)
 
     def _gram_times(self, vector: Floats) -> Floats:
         mean = self.problem.view.right
-        level = mean @ vector
-
-        def run(piece: int) -> tuple[Floats, float]:
-            block, transposed, weight = self._pieces[piece]
-            fitted = block @ vector
-            fitted -= level
-            fitted *= weight
-            return transposed @ fitted, fitted.sum()
-
-        parts = thread_map(run, range(len(self._pieces)))
-        result = -sum(total for _, total in parts) * mean
-        for part, _ in parts:
-            result += part
-        return np.asarray(result)
+        result, total = self._rows.gram_times(vector, float(mean @ vector))
+        result -= total * mean
+        return result
 
     def _preconditioner(self, alpha: float) -> Floats:
         problem = self.problem

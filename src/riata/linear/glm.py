@@ -55,7 +55,7 @@ class GlmSample(RowSample):
         solver = NewtonSolver(
             loss,
             offset.ravel(),
-            self.around(rows),
+            self.around(rows, short_lived=not screened),
             1.0,
             *self.penalties(),
             self.settings.tol,

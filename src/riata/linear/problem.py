@@ -163,9 +163,9 @@ class RowSample(Sample):
         shift = self.weight @ shifted
         return shifted - shift, anchor + shift
 
-    def around(self, rows: RowQuadratic) -> WorkingSet:
+    def around(self, rows: RowQuadratic, short_lived: bool = False) -> WorkingSet:
         screen = Screen(rows, self.weight, self.length, self.l1_factor, self.lower, self.upper)
-        return WorkingSet(rows, screen, GRAM_LIMIT)
+        return WorkingSet(rows, screen, GRAM_LIMIT, short_lived)
 
     def first_columns(self, screened: bool, n_outputs: int = 1) -> Indices:
         """The columns that no screen would bring in, or else all that can move."""
