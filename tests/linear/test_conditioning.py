@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import riata
+from riata.linear import problem
 from tests.support import data
 from tests.support.optimality import Objective
 
@@ -45,3 +46,22 @@ def test_sparse_times_lose_nothing_in_a_fold_that_holds_none_of_their_zeros():
     X[70:, 0] = 0
     model = riata.LassoCV(alphas=[0.05], cv=[(np.arange(50), np.arange(50, 70))])
     assert_allclose(model.fit(sparse.csc_array(X), y).cv_.mean, model.fit(X, y).cv_.mean, rtol=1e-3)
+
+
+@pytest.mark.parametrize("gram_limit", [2, problem.GRAM_LIMIT])
+def test_a_sparse_path_converges_as_its_support_nears_the_number_of_rows(gram_limit, monkeypatch):
+    monkeypatch.setattr(problem, "GRAM_LIMIT", gram_limit)
+    rng = np.random.default_rng(0)
+    X = (sparse.random_array((600, 10_000), density=0.002, rng=rng, format="csc") > 0).astype(float)
+    y = X @ (rng.normal(size=10_000) * (rng.random(10_000) < 0.2)) + 0.3 * rng.normal(size=600)
+    path = riata.fit_path(X, y, eps=1e-3, alphas=20)
+    assert path.dual_gap.max() <= 1e-6
+    assert np.count_nonzero(path.coef[-1]) > 550
+
+
+@each_container
+def test_an_unpenalised_polynomial_is_solved_and_a_duplicate_column_is_no_cause_to_warn(container):
+    X = np.linspace(1990, 2020, 200)[:, None] ** np.array([1, 2, 3, 4, 1])
+    y = np.sin(np.linspace(0, 12, 200))
+    fitted = np.polynomial.Polynomial.fit(X[:, 0], y, 4)(X[:, 0])
+    assert_allclose(riata.Lasso(0).fit(container(X), y).predict(X), fitted, atol=1e-4)

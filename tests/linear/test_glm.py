@@ -173,3 +173,19 @@ def test_a_column_that_marks_only_some_rows_apart_is_called_separation(family, t
     assert np.isfinite(path.coef).all()
     riata.fit_path(marked, y, family=family, alphas=[1e-4], tol=tol)
     riata.fit_path(X, y, family=family, alphas=[0.0], tol=tol)
+
+
+def test_heavy_tailed_nearly_separable_classes_need_few_steps():
+    rng = np.random.default_rng(0)
+    X = np.exp(1.5 * np.clip(rng.normal(size=(150, 120)) + 3 * rng.normal(size=(150, 1)), -5, 5))
+    y = np.digitize((X - X.mean(axis=0)) / X.std(axis=0) @ rng.normal(size=120), [-2, 0, 1, 4])
+    path = riata.fit_path(X, y, family="multinomial", standardize=True, alphas=12, eps=1e-4, max_iter=40)
+    assert path.dual_gap.max() <= 1e-6
+
+
+@pytest.mark.parametrize("store", [np.ascontiguousarray, np.asfortranarray, sparse.csr_array])
+def test_many_classes_on_many_rows_reach_the_optimum_on_any_number_of_threads(store):
+    X, y = data.classification(12_000, 40, n_classes=12, correlation=0.7)
+    one, two = (riata.LogisticRegression(tol=1e-12, n_jobs=count).fit(store(X), y) for count in (1, 2))
+    assert_array_equal(one.coef_, two.coef_)
+    assert_allclose((np.eye(12)[y] - one.predict_proba(X)).T @ X, one.coef_, atol=1e-3)

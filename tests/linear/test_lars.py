@@ -157,3 +157,18 @@ def test_a_path_past_the_limit_is_refused_with_the_way_out(stop, monkeypatch):
     monkeypatch.setattr(problem, "GRAM_LIMIT", 80)
     with pytest.raises(ValueError, match=r"80 columns.*max_steps"):
         riata.lars_en_path(*data.regression(20, 200), l2=1, **stop)
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed", "l2", "options"),
+    [
+        ("wide tied indicators", 145, 0.01, {"standardize": True, "fit_intercept": False}),
+        ("any units", 1264, 5.0, {"standardize": False, "positive": True}),
+    ],
+    ids=["two leave at one knot", "the ridge outweighs a column"],
+)
+def test_coefficients_are_zero_just_where_they_should_be(kind, seed, l2, options):
+    X, y = HARD[kind](np.random.default_rng(seed))
+    assert_optimal(
+        X, y, riata.lars_en_path(X, y, l2=l2, corrected=False, max_steps=40, **options), l2, **options
+    )

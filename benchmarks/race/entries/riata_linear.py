@@ -26,7 +26,9 @@ def cross_validation(task: Task) -> Entry:
     if task.family == "gaussian":
         model = riata.LassoCV(alphas=task.alphas, cv=splitter)
     else:
-        model = riata.LogisticRegressionCV(Cs=1 / (len(task.y) * task.alphas), l1_ratios=[1.0], cv=splitter)
+        # C weighs the summed loss, so a fold's penalty depends on how many rows it trains on.
+        n_train = len(task.y) * (1 - 1 / splitter.get_n_splits())
+        model = riata.LogisticRegressionCV(Cs=1 / (n_train * task.alphas), l1_ratios=[1.0], cv=splitter)
 
     def read_answer(result: Any) -> Answer:
         # The judge's Gaussian loss is half the squared error.

@@ -115,6 +115,7 @@ cdef class DenseDesign(Design):
         self.matrix, self.ones = matrix, np.ones(len(matrix), dtype=matrix.dtype)
         self.n_rows, self.n_columns = matrix.shape
         self.item_size, self.has_slabs = matrix.itemsize, True
+        self.estimate_cost = 16 + self.n_rows / 3.0
         self.first_entry = <const char*><size_t>matrix.ctypes.data
         self.start = <const void**>self.take((self.n_columns + 1) * sizeof(void*))
         self.missing = self.indices(self.n_columns)

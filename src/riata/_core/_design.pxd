@@ -18,6 +18,8 @@ cdef struct Columns:
 cdef class Design(Workspace):
     cdef readonly Py_ssize_t n_rows, n_columns
     cdef bint has_slabs
+    # The work of `estimate` for a typical column that needs it, in dense numbers read.
+    cdef double estimate_cost
 
     cdef Py_ssize_t n_entries(self, Py_ssize_t column) noexcept nogil
     cdef int fetch(self, Columns columns) except -1 nogil

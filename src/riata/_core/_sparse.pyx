@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from riata._core._design cimport Columns, Design
-from riata._core._workspace cimport Workspace
+from riata._core._workspace cimport Workspace, pieces_for
 from riata._core.vector cimport LANES, clear_lanes, copy, fill, indexed_dot
 
 import numpy as np
@@ -13,6 +13,16 @@ cdef struct Column:
     const double* values
     const int32_t* rows
     Py_ssize_t count
+
+
+cdef struct Meeting:
+    # The products of `width` columns, laid side by side, with all columns up to them.
+    void* design
+    Columns columns
+    Py_ssize_t first, width
+    const double* side_by_side
+    double* out
+    Py_ssize_t stride
 
 
 cdef inline void meet_lanes(
@@ -43,6 +53,7 @@ cdef class SparseDesign(Design):
     def __init__(self, values, rows, starts, n_rows):
         self.values, self.rows, self.starts = values, rows, starts
         self.n_rows, self.n_columns = n_rows, len(starts) - 1
+        self.estimate_cost = 16 + 8.0 * len(values) / self.n_columns
         self.ones, self.all_rows = np.ones(n_rows), np.arange(n_rows, dtype=np.int32)
 
     cdef inline Column column(self, Py_ssize_t j) noexcept nogil:
@@ -139,9 +150,9 @@ cdef class SparseDesign(Design):
         double* out, Py_ssize_t stride, double* scratch, Workspace caller,
     ) except -1 nogil:
         # Lay a few new columns side by side, so that each stored entry meets them all in one vector step.
-        cdef double lanes[LANES]
-        cdef double value
-        cdef Py_ssize_t a, i, lane, width
+        cdef Meeting job = Meeting(<void*>self, columns, 0, 0, scratch, out, stride)
+        cdef double value, work
+        cdef Py_ssize_t i, lane, width
         cdef Column x
         fill(scratch, 0, LANES * self.n_rows)
         while first < columns.count:
@@ -153,15 +164,31 @@ cdef class SparseDesign(Design):
                     if columns.row_scale != NULL:
                         value *= columns.row_scale[first + lane][x.rows[i]]
                     scratch[<Py_ssize_t>x.rows[i] * LANES + lane] = value
-            for a in range(first + width):
-                x = self.column(columns.index[a])
-                meet_lanes(x, columns.row_scale[a] if columns.row_scale != NULL else NULL, scratch, lanes)
-                for lane in range(width):
-                    out[(first + lane) * stride + a] = lanes[lane]
-                caller.tick(4 * x.count)
+            job.first, job.width, work = first, width, 0
+            for i in range(first + width):
+                work += 4 * self.n_entries(columns.index[i])
+            caller.share(meet_piece, &job, pieces_for(work, first + width))
+            caller.tick(work)
             for lane in range(width):
                 x = self.column(columns.index[first + lane])
                 for i in range(x.count):
                     scratch[<Py_ssize_t>x.rows[i] * LANES + lane] = 0
             first += width
         return 0
+
+
+cdef void meet_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Meeting* job = <Meeting*>context
+    cdef double lanes[LANES]
+    cdef const double* row_scale = NULL
+    cdef Py_ssize_t a, lane
+    cdef Column x
+    for a in range(job.first + job.width):
+        # Full columns tend to come together, so the pieces take turns, a few cache lines at a time.
+        if a // 32 % n_pieces == piece:
+            if job.columns.row_scale != NULL:
+                row_scale = job.columns.row_scale[a]
+            x = (<SparseDesign>job.design).column(job.columns.index[a])
+            meet_lanes(x, row_scale, job.side_by_side, lanes)
+            for lane in range(job.width):
+                job.out[(job.first + lane) * job.stride + a] = lanes[lane]

@@ -2,6 +2,7 @@
 
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from libc.stdlib cimport free, malloc
 
 from riata._core.vector cimport copy, padded
 
@@ -23,22 +24,64 @@ cdef extern from "pythread.h" nogil:
     void PyThread_free_lock(void* lock)
 
 
-cdef struct Shift:
-    # One thread's turn at a task: every `step`-th piece from `first` on.
+cdef struct Crew:
+    # A task and the threads at it. The last one to leave frees it, since a helper may start too late to help.
     Task task
     void* context
-    Py_ssize_t first, step, n_pieces
+    Py_ssize_t n_pieces, n_claimed, n_finished, n_present
+    void* guard
     void* finished
 
 
-cdef void work_shift(void* argument) noexcept nogil:
-    cdef Shift* shift = <Shift*>argument
-    cdef Py_ssize_t piece = shift.first
-    while piece < shift.n_pieces:
-        shift.task(shift.context, piece, shift.n_pieces)
-        piece += shift.step
-    if shift.finished != NULL:
-        PyThread_release_lock(shift.finished)
+cdef void disband(Crew* crew) noexcept nogil:
+    if crew.guard != NULL:
+        PyThread_free_lock(crew.guard)
+    if crew.finished != NULL:
+        PyThread_free_lock(crew.finished)
+    free(crew)
+
+
+cdef Crew* assemble(Task task, void* context, Py_ssize_t n_pieces, Py_ssize_t n_threads) noexcept nogil:
+    """NULL if memory is short."""
+    cdef Crew* crew = <Crew*>malloc(sizeof(Crew))
+    if crew == NULL:
+        return NULL
+    crew[0] = Crew(task, context, n_pieces, 0, 0, n_threads, NULL, NULL)
+    crew.guard, crew.finished = PyThread_allocate_lock(), PyThread_allocate_lock()
+    if crew.guard == NULL or crew.finished == NULL:
+        disband(crew)
+        return NULL
+    PyThread_acquire_lock(crew.finished, True)
+    return crew
+
+
+cdef void take_pieces(Crew* crew) noexcept nogil:
+    cdef Py_ssize_t piece
+    PyThread_acquire_lock(crew.guard, True)
+    while crew.n_claimed < crew.n_pieces:
+        piece = crew.n_claimed
+        crew.n_claimed += 1
+        PyThread_release_lock(crew.guard)
+        crew.task(crew.context, piece, crew.n_pieces)
+        PyThread_acquire_lock(crew.guard, True)
+        crew.n_finished += 1
+        if crew.n_finished == crew.n_pieces:
+            PyThread_release_lock(crew.finished)
+    PyThread_release_lock(crew.guard)
+
+
+cdef void leave(Crew* crew) noexcept nogil:
+    PyThread_acquire_lock(crew.guard, True)
+    crew.n_present -= 1
+    cdef bint last = crew.n_present == 0
+    PyThread_release_lock(crew.guard)
+    if last:
+        disband(crew)
+
+
+cdef void help_out(void* crew) noexcept nogil:
+    take_pieces(<Crew*>crew)
+    leave(<Crew*>crew)
 
 
 cdef class Workspace:
@@ -74,25 +117,24 @@ cdef class Workspace:
         """Run every piece of a task that takes under a second, on the threads granted to this object.
 
         These are bare threads that never take the GIL. Going through `thread_map` would cost more than
-        the single passes over a matrix that this is for.
+        the single passes over a matrix that this is for. The caller works too, so on a busy machine it
+        does not wait for a helper that has yet to start.
         """
-        cdef Shift shifts[MOST_PIECES]
-        cdef Py_ssize_t t, count = min(self.n_threads, n_pieces, <Py_ssize_t>MOST_PIECES)
-        for t in reversed(range(count)):
-            shifts[t] = Shift(task, context, t, count, n_pieces, NULL)
-            if t:
-                shifts[t].finished = PyThread_allocate_lock()
-            if shifts[t].finished == NULL:
-                work_shift(shifts + t)
-                continue
-            PyThread_acquire_lock(shifts[t].finished, True)
-            if PyThread_start_new_thread(work_shift, shifts + t) == PYTHREAD_INVALID_THREAD_ID:
-                work_shift(shifts + t)
-        for t in range(count):
-            if shifts[t].finished != NULL:
-                PyThread_acquire_lock(shifts[t].finished, True)
-                PyThread_release_lock(shifts[t].finished)
-                PyThread_free_lock(shifts[t].finished)
+        cdef Py_ssize_t piece, count = min(self.n_threads, n_pieces)
+        cdef Crew* crew = NULL
+        if count > 1:
+            crew = assemble(task, context, n_pieces, count)
+        if crew == NULL:
+            for piece in range(n_pieces):
+                task(context, piece, n_pieces)
+            return
+        for _ in range(count - 1):
+            if PyThread_start_new_thread(help_out, crew) == PYTHREAD_INVALID_THREAD_ID:
+                leave(crew)
+        take_pieces(crew)
+        PyThread_acquire_lock(crew.finished, True)
+        PyThread_release_lock(crew.finished)
+        leave(crew)
 
     cdef int tick(self, double work) except -1 nogil:
         """Count work done, and now and then raise if the user or the thread pool asks to stop."""

@@ -8,7 +8,7 @@ cdef class Cholesky(Square):
     cdef double* ridge
     cdef double* by_slot
     cdef double* scratch
-    cdef Py_ssize_t scratch_stride
+    cdef Py_ssize_t scratch_stride, n_entering
 
     cdef int append(
         self, GramQuadratic model, const Py_ssize_t* slots, Py_ssize_t count, const double* ridge

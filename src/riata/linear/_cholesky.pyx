@@ -7,6 +7,7 @@ Golub and Van Loan, Matrix Computations, section 6.5.
 from libc.math cimport sqrt
 from libc.string cimport memmove
 
+from riata._core._workspace cimport piece_start, pieces_for
 from riata._core.blas cimport add_products, solve_lower
 from riata._core.vector cimport copy, dot, fill, larger, smaller
 
@@ -63,7 +64,8 @@ cdef class Cholesky(Square):
                 self.ridge[slots[b]] = ridge[slots[b]]
             corner = self.scratch + old
             if old:
-                solve_lower("N", old, self.entries, stride, width, self.scratch, stride)
+                self.n_entering = width
+                self.share(solve_piece, <void*>self, pieces_for(old * old * width / 16.0, min(2, width // 8)))
                 row = self.scratch
                 add_products("T", width, width, old, -1, row, stride, row, stride, corner, stride)
             for b in range(width):
@@ -149,3 +151,12 @@ cdef class Cholesky(Square):
         for slot in range(model.size):
             if self.position[slot] < 0:
                 out[slot] = dot(model.row(slot), self.by_slot, model.size)
+
+
+cdef void solve_piece(void* factor, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Py_ssize_t stride = (<Cholesky>factor).stride, count = (<Cholesky>factor).n_entering
+    cdef Py_ssize_t first = piece_start(count, piece, n_pieces)
+    solve_lower(
+        "N", (<Cholesky>factor).size, (<Cholesky>factor).entries, stride,
+        piece_start(count, piece + 1, n_pieces) - first, (<Cholesky>factor).scratch + first * stride, stride,
+    )

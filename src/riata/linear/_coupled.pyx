@@ -21,7 +21,7 @@ cdef enum Operation:
 
 
 cdef struct SlabPass:
-    void* rows
+    void* model
     Operation operation
     const double* given
     double* out
@@ -321,11 +321,11 @@ cdef class CoupledRows(RowQuadratic):
 
 
 cdef void slab_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
-    (<CoupledRows>(<SlabPass*>context).rows).run_slabs(<SlabPass*>context, piece, n_pieces)
+    (<CoupledRows>(<SlabPass*>context).model).run_slabs(<SlabPass*>context, piece, n_pieces)
 
 
 cdef void output_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
     cdef Pass* job = <Pass*>context
-    cdef Py_ssize_t k, n_outputs = (<CoupledRows>job.rows).n_outputs
+    cdef Py_ssize_t k, n_outputs = (<CoupledRows>job.model).n_outputs
     for k in range(piece_start(n_outputs, piece, n_pieces), piece_start(n_outputs, piece + 1, n_pieces)):
-        (<CoupledRows>job.rows).predict_output(k, job.out)
+        (<CoupledRows>job.model).predict_output(k, job.out)

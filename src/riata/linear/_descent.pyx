@@ -65,7 +65,7 @@ cdef class Descent(Workspace):
         An unpenalised coordinate admits only a zero pull, and the Newton step has projected the residual
         off its column. What is left counts as pull·(|b| + the step that would explain the null loss).
         """
-        cdef Certificate result = Certificate(0, 1, 0)
+        cdef double whole = 0, scale = 1, scaled = 0
         cdef double unpenalised = 0, radius = sqrt(2 * self.null_loss), b, pull, noise
         cdef const Penalty* penalty
         cdef Py_ssize_t i, slot
@@ -75,7 +75,7 @@ cdef class Descent(Workspace):
             noise = self.noise * self.norm[slot]
             if fabs(pull) > penalty.l1 + noise and b != (penalty.upper if pull > 0 else penalty.lower):
                 if penalty.l1 > 0:
-                    result.scale = smaller(result.scale, (penalty.l1 + 0.5 * noise) / fabs(pull))
+                    scale = smaller(scale, (penalty.l1 + 0.5 * noise) / fabs(pull))
                 elif penalty.l2 == 0:
                     unpenalised += fabs(pull) * (fabs(b) + radius / self.norm[slot])
         for i in range(count):
@@ -83,11 +83,10 @@ cdef class Descent(Workspace):
             penalty, b, pull = self.penalty + slot, self.coef[slot], pulls[i]
             if (b != 0 or fabs(pull) > penalty.l1) and (penalty.l1 > 0 or penalty.l2 > 0):
                 noise = self.noise * self.norm[slot]
-                result.whole += fenchel_gap(penalty, b, pull, noise)
-                result.scaled += fenchel_gap(penalty, b, result.scale * pull, noise)
-        result.whole += unpenalised
-        result.scaled += unpenalised
-        return result
+                scaled += fenchel_gap(penalty, b, scale * pull, noise)
+                if scale < 1 and whole < INFINITY:
+                    whole += fenchel_gap(penalty, b, pull, noise)
+        return Certificate((whole if scale < 1 else scaled) + unpenalised, scale, scaled + unpenalised)
 
     cdef double gap_of(self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls) noexcept nogil:
         cdef Certificate part = self.certify(slots, count, pulls)
@@ -318,7 +317,7 @@ cdef class Descent(Workspace):
 
     cdef int solve(self, double goal, Py_ssize_t max_sweeps) except -1 nogil:
         """Descend until the gap is under `goal`, `n_sweeps` reaches its limit, or nothing more is gained."""
-        cdef Py_ssize_t changes = 1
+        cdef Py_ssize_t changes = 1, n_swept = 0
         cdef double best_gap = INFINITY, last_loss = INFINITY
         cdef int idle = 0
         while True:
@@ -336,16 +335,15 @@ cdef class Descent(Workspace):
                 idle = 0
             idle += 1
             best_gap, last_loss = smaller(best_gap, self.gap), self.loss
-            if not self.working.on_gram and self.working.reconsider(2 * self.n_turns + 2):
+            if not self.working.on_gram and self.working.reconsider(2 * self.n_turns + 2, n_swept):
                 self.factor.truncate(0)
                 self.adopt()
             if self.gap <= goal or self.n_sweeps >= max_sweeps or idle > PATIENCE:
                 return 0
-            changes = self.sweep(self.working.on_gram)
             self.n_sweeps += 1
-            self.tick(self.model.cost)
+            changes, n_swept = 1, 0
             # On the rows, sweeps settle a support sooner than Newton steps do, so they share the work.
-            for _ in range(0 if self.working.on_gram else self.n_turns // 2):
-                if changes:
-                    changes = self.sweep(False)
-                    self.tick(self.model.cost)
+            while changes and n_swept <= (0 if self.working.on_gram else self.n_turns // 2):
+                changes = self.sweep(self.working.on_gram)
+                n_swept += 1
+                self.tick(self.model.cost)

@@ -44,6 +44,8 @@ cdef class LarsSolver(PathSolver):
     cdef double* products
     cdef double* turn
     cdef double* ridge
+    # How much a unit of the coefficient changes its own pull, over the column's norm.
+    cdef double* stiffness
     cdef Py_ssize_t* blocked_until
     cdef Py_ssize_t n_drops, n_prepared
     cdef bint lasso
@@ -55,7 +57,7 @@ cdef class LarsSolver(PathSolver):
         self.factor = Cholesky(self.gram.capacity)
         self.demand, self.half, self.direction = self.doubles(n), self.doubles(n), self.doubles(n)
         self.products, self.turn, self.ridge = self.doubles(n), self.doubles(n), self.doubles(n)
-        self.blocked_until = self.indices(n)
+        self.stiffness, self.blocked_until = self.doubles(n), self.indices(n)
 
     cdef inline double weight_of(self, Py_ssize_t slot) noexcept nogil:
         return self.l1_factor[self.working.coordinate[slot]]
@@ -65,6 +67,7 @@ cdef class LarsSolver(PathSolver):
         self.price(self.n_prepared)
         for slot in range(self.n_prepared, self.working.size):
             self.ridge[slot], self.blocked_until[slot] = self.descent.penalty[slot].l2, 0
+            self.stiffness[slot] = (self.gram.curvature[slot] + self.ridge[slot]) / self.descent.norm[slot]
         self.n_prepared = self.working.size
         return 0
 
@@ -117,7 +120,7 @@ cdef class LarsSolver(PathSolver):
                 if not self.lasso or end * self.demand[place] >= 0:
                     continue
                 at = alpha * end / (end - b) if b * self.demand[place] > 0 else alpha
-                if fabs(end) * self.descent.norm[slot] <= noise:
+                if fabs(end) * self.stiffness[slot] <= noise:
                     continue
             else:
                 end = self.gram.pulls[slot] - alpha * self.turn[slot]
@@ -141,13 +144,16 @@ cdef class LarsSolver(PathSolver):
     cdef void place_target(self, double alpha) noexcept nogil:
         """Write into `target` the coefficients at a lower alpha on the present line."""
         cdef Py_ssize_t i, slot
+        cdef double sign
         copy(self.working.coef, self.target, self.working.size)
         for i in range(self.factor.size):
             slot = self.factor.member[i]
             self.target[slot] += (self.alpha - alpha) * self.direction[i]
             if self.lasso and self.demand[i] != 0:
-                if self.target[slot] * (1 if self.demand[i] > 0 else -1) * self.descent.norm[slot] <= (
-                    self.descent.noise
+                sign = 1 if self.demand[i] > 0 else -1
+                # A coefficient that would reach zero within a tie of this knot is zero at it.
+                if sign * self.target[slot] <= larger(
+                    self.descent.noise / self.stiffness[slot], -2 * TIE * alpha * sign * self.direction[i]
                 ):
                     self.target[slot] = 0
 

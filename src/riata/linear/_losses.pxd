@@ -11,5 +11,5 @@ cdef class Loss(Workspace):
     cdef double* terms
 
     cdef double evaluate(self, const double* link, double* residual) noexcept nogil
-    cdef void curvature(self, double* out) noexcept nogil
+    cdef void curvature(self, double caution, double* out) noexcept nogil
     cdef double conjugate(self, const double* dual, double scale) noexcept nogil

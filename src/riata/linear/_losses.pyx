@@ -38,12 +38,18 @@ cdef class Loss(Workspace):
         """Return the loss, write minus its gradient, and keep the variances for `curvature`."""
         return 0
 
-    cdef void curvature(self, double* out) noexcept nogil:
-        """The rows' weights in the quadratic model, at the link last evaluated."""
+    cdef void curvature(self, double caution, double* out) noexcept nogil:
+        """The rows' weights in the quadratic model, at the link last evaluated.
+
+        No variance counts as less than `caution` times their mean.
+        """
         cdef const double* weight = &self.weight[0]
         cdef const double* variance
         cdef double least = LEAST_VARIANCE * self.magnitude
         cdef Py_ssize_t i, k, n = self.n_rows
+        if caution:
+            for k in range(self.n_outputs):
+                least += caution * long_dot(weight, self.variance + k * n, n) / self.n_outputs
         for k in range(self.n_outputs):
             variance = self.variance + k * n
             for i in range(n):
@@ -66,7 +72,7 @@ cdef class Loss(Workspace):
         """The loss, residual and curvature at a link, and the conjugate at a dual point."""
         cdef double[:, ::1] residual = np.empty_like(link), curvature = np.empty_like(link)
         value = self.evaluate(&link[0, 0], &residual[0, 0])
-        self.curvature(&curvature[0, 0])
+        self.curvature(0, &curvature[0, 0])
         return value, np.asarray(residual), np.asarray(curvature), self.conjugate(&dual[0, 0], 1)
 
 

@@ -7,7 +7,7 @@ Lee, Sun and Saunders (2014), for the method.
 
 from libc.math cimport INFINITY, fabs
 
-from riata._core.vector cimport add_scaled, copy, dot, larger, long_dot, smaller
+from riata._core.vector cimport add_scaled, clip, copy, dot, larger, long_dot, smaller
 from riata.linear._descent cimport Certificate
 from riata.linear._losses cimport Loss
 from riata.linear._path cimport PENALISED, PathSolver
@@ -27,6 +27,9 @@ cdef double RUNAWAY_MOVE = 0.5, RUNAWAY_GAIN = 1e-6
 cdef int RUNAWAY_STEPS = 4
 # A step that gains this share of the null loss is far from the last.
 cdef double FAR_GAIN = 1e-3
+# Confident rows have almost no curvature, so a model can send them wildly wrong. After such a step their
+# variances get a floor, between these shares of the mean (as in Levenberg and Marquardt's method).
+cdef double FIRST_CAUTION = 1e-4, LAST_CAUTION = 1e-8
 cdef int PATIENCE = 8
 
 
@@ -36,18 +39,19 @@ cdef class NewtonSolver(PathSolver):
     cdef Loss loss
     cdef RowQuadratic rows
     cdef double* link
+    cdef double* earlier_link
     cdef double* trial
     cdef double* change
     cdef double* residual
     cdef double* base
-    cdef double value, rounding, wasted_steps
+    cdef double value, rounding, wasted_steps, caution
 
     def __init__(self, Loss loss, const double[::1] offset, *arguments):
         super().__init__(*arguments)
         self.loss, self.rows = loss, self.working.rows
         self.link, self.trial = self.doubles(len(offset)), self.doubles(len(offset))
         self.change, self.residual = self.doubles(len(offset)), self.doubles(len(offset))
-        self.base = self.doubles(self.working.capacity)
+        self.base, self.earlier_link = self.doubles(self.working.capacity), self.doubles(len(offset))
         self.rounding, self.wasted_steps = 1e-14 * loss.magnitude, INFINITY
         self.nonlinear = True
         copy(&offset[0], self.link, len(offset))
@@ -69,8 +73,27 @@ cdef class NewtonSolver(PathSolver):
                 count += 1
         self.rows.predictor(self.working.moved, count, self.working.step, self.change)
 
+    cdef int follow_prediction(self) except -1 nogil:
+        # The link follows the same line as the coefficients, so only those that leave it need their columns.
+        cdef Py_ssize_t i
+        cdef double before, ahead = self.ahead, objective = self.value + self.penalty_at(self.working.coef)
+        for i in range(self.rows.image_capacity):
+            before = self.link[i]
+            self.link[i] += ahead * (before - self.earlier_link[i]) if ahead else 0
+            self.earlier_link[i] = before
+        if ahead:
+            self.jump_from(self.line)
+            if self.value + self.penalty_at(self.working.coef) > objective + self.rounding:
+                copy(self.earlier, self.target, self.working.size)
+                self.jump()
+        return 0
+
     cdef int jump(self) except -1 nogil:
-        self.find_change(self.working.coef, self.target)
+        return self.jump_from(self.working.coef)
+
+    cdef int jump_from(self, const double* start) except -1 nogil:
+        """Move to `target`, given the coefficients that `link` now belongs to."""
+        self.find_change(start, self.target)
         add_scaled(1, self.change, self.link, self.rows.image_capacity)
         copy(self.target, self.working.coef, self.working.size)
         copy(self.target, self.working.synced, self.working.size)
@@ -102,7 +125,7 @@ cdef class NewtonSolver(PathSolver):
         self.rows.refresh()
         self.descent.loss = self.value
         if renew:
-            self.loss.curvature(self.rows.weight)
+            self.loss.curvature(self.caution, self.rows.weight)
             self.rows.reweigh()
             self.wasted_steps = 0
         if not self.working.on_gram:
@@ -203,6 +226,9 @@ cdef class NewtonSolver(PathSolver):
             else:
                 runaway = 0
             self.separated = runaway >= RUNAWAY_STEPS
+            if watchful and self.caution and self.gap <= goal:
+                # A floor under the variances would hide a runaway.
+                self.caution, self.wasted_steps, moving = 0, INFINITY, True
             if self.separated or (self.gap <= goal and not moving):
                 break
             if before - objective > 0.1 * goal + self.rounding or self.gap < 0.5 * best_gap:
@@ -213,4 +239,9 @@ cdef class NewtonSolver(PathSolver):
                     break
             best_gap = smaller(best_gap, self.gap)
             self.wasted_steps += 1 if length == 1 else INFINITY
+            if length < 0.5 and renew:
+                self.caution = clip(10 * self.caution, FIRST_CAUTION, 0.1)
+            elif length == 1 and self.caution:
+                self.caution = 0.2 * self.caution if self.caution > LAST_CAUTION else 0
+                self.wasted_steps = INFINITY
         return 0

@@ -30,19 +30,21 @@ cdef class PathSolver(Workspace):
     cdef WorkingSet working
     cdef Descent descent
     cdef const double[::1] l1_factor, l2_factor, lower, upper
-    cdef double l1, l2, earlier_alpha, alpha, tol, gap
+    cdef double l1, l2, earlier_alpha, alpha, ahead, tol, gap
     cdef Hold hold
-    cdef bint nonlinear, separated
+    cdef bint nonlinear, separated, rough
     cdef Knot* newest_knot
     cdef Py_ssize_t max_iter, n_priced, n_earlier
     cdef readonly Py_ssize_t n_solved
     cdef double* earlier
+    cdef double* line
     cdef double* target
 
     cdef int price(self, Py_ssize_t first) except -1 nogil
     cdef int set_penalty(self, double l1, double l2, Hold hold) except -1 nogil
     cdef int jump(self) except -1 nogil
     cdef int solve(self, double goal, double margin) except -1 nogil
-    cdef bint predict(self, double alpha) noexcept nogil
+    cdef void predict(self, double alpha) noexcept nogil
+    cdef int follow_prediction(self) except -1 nogil
     cdef int advance(self, double alpha, double l1_ratio, double goal, double margin) except -1 nogil
     cdef int keep(self) except -1 nogil

@@ -33,6 +33,7 @@ cdef class PathSolver(Workspace):
         self.working, self.descent = working, Descent(working, null_loss)
         self.l1_factor, self.l2_factor, self.lower, self.upper = l1_factor, l2_factor, lower, upper
         self.tol, self.max_iter = tol, max_iter
+        self.line = self.doubles(working.capacity)
         self.earlier, self.target = self.doubles(working.capacity), self.doubles(working.capacity)
 
     cdef int price(self, Py_ssize_t first) except -1 nogil:
@@ -65,7 +66,7 @@ cdef class PathSolver(Workspace):
         return 0
 
     cdef int solve(self, double goal, double margin) except -1 nogil:
-        """Solve at the present penalty, over every coordinate, and record the gap."""
+        """Solve at the present penalty, over every coordinate unless `rough`, and record the gap."""
         cdef Py_ssize_t n_violating = 1
         # Each pass that goes on has admitted a coordinate, so this ends.
         while n_violating:
@@ -74,37 +75,37 @@ cdef class PathSolver(Workspace):
                 break
             n_violating = self.working.grow(self.l1, margin, self.descent.noise)
             self.price(self.n_priced)
+            if self.rough:
+                break
         self.gap = self.descent.gap
         return 0
 
-    cdef bint predict(self, double alpha) noexcept nogil:
-        """Continue the line through the last two solutions into `target`; false if that is no help."""
+    cdef void predict(self, double alpha) noexcept nogil:
+        """Continue the line through the last two solutions into `target`, and set how far: `ahead`."""
         cdef Py_ssize_t slot
-        cdef double b, ahead = (self.alpha - alpha) / (self.earlier_alpha - self.alpha)
+        cdef double b
         if self.nonlinear:
             # Least-squares coefficients move in step with the penalty, and other losses' with its log.
-            ahead = log(self.alpha / alpha) / log(self.earlier_alpha / self.alpha)
-        elif self.working.on_gram:
-            # The first Newton step makes the same prediction exactly.
-            return False
-        if not 0 < ahead < 2:
-            return False
+            self.ahead = log(self.alpha / alpha) / log(self.earlier_alpha / self.alpha)
+        else:
+            # On the Gram form, the first Newton step makes the same prediction exactly.
+            self.ahead = (self.alpha - alpha) / (self.earlier_alpha - self.alpha) * (not self.working.on_gram)
+        if not 0 < self.ahead < 2:
+            self.ahead = 0
         for slot in range(self.working.size):
-            b = self.target[slot] = self.working.coef[slot]
-            if b != 0 and slot < self.n_earlier:
-                self.target[slot] = stay_smooth(
-                    self.descent.penalty + slot, b, b + ahead * (b - self.earlier[slot])
-                )
-        return True
+            b = self.working.coef[slot]
+            self.line[slot] = b + self.ahead * (b - (self.earlier[slot] if slot < self.n_earlier else 0))
+            self.target[slot] = stay_smooth(self.descent.penalty + slot, b, self.line[slot]) if b != 0 else 0
+            self.earlier[slot] = b
+        self.n_earlier, self.earlier_alpha, self.alpha = self.working.size, self.alpha, alpha
+
+    cdef int follow_prediction(self) except -1 nogil:
+        return self.jump() if self.ahead else 0
 
     cdef int advance(self, double alpha, double l1_ratio, double goal, double margin) except -1 nogil:
-        cdef bint predicted
         self.set_penalty(alpha * l1_ratio, alpha * (1 - l1_ratio), NOTHING)
-        predicted = self.predict(alpha)
-        copy(self.working.coef, self.earlier, self.working.size)
-        self.n_earlier, self.earlier_alpha, self.alpha = self.working.size, self.alpha, alpha
-        if predicted:
-            self.jump()
+        self.predict(alpha)
+        self.follow_prediction()
         return self.solve(goal, margin)
 
     def start(self, const Py_ssize_t[::1] coordinates, const double[::1] values):
@@ -156,8 +157,10 @@ cdef class PathSolver(Workspace):
         with nogil:
             for k in range(count):
                 deepest = larger(alphas[k], DEEPEST_WALK * self.alpha)
+                self.rough = True
                 while alphas[k] * l1_ratio > 0 and LONGEST_STRIDE * self.alpha > deepest:
                     self.advance(LONGEST_STRIDE * self.alpha, l1_ratio, ROUGH_TOL * null_loss, WIDEST_MARGIN)
+                self.rough = False
                 margin = 1 - alphas[k + 1] / alphas[k] if k + 1 < count and alphas[k] > 0 else 0
                 self.advance(alphas[k], l1_ratio, self.tol * null_loss, smaller(margin, WIDEST_MARGIN))
                 self.keep()

@@ -44,6 +44,8 @@ cdef inline double fenchel_gap(const Penalty* penalty, double b, double pull, do
         best = excess / penalty.l2 if penalty.l2 > 0 else excess * INFINITY
     else:
         pull = clip(pull, -penalty.l1, penalty.l1)
+        if penalty.lower <= 0 <= penalty.upper:
+            return penalty_value(penalty, b) - pull * b
     best = clip(best, penalty.lower, penalty.upper)
     if fabs(best) == INFINITY:
         return INFINITY

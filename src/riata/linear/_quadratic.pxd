@@ -4,7 +4,7 @@ from riata._core._workspace cimport Square, Workspace
 
 cdef struct Pass:
     # A pass over some slots' columns, which threads share.
-    void* rows
+    void* model
     const Py_ssize_t* slots
     Py_ssize_t count
     const double* given

@@ -186,12 +186,13 @@ cdef class RowQuadratic(Quadratic):
 
 cdef void correlate_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
     cdef Pass* job = <Pass*>context
+    cdef const double* vector
     cdef Py_ssize_t i, slot
     for i in range(piece_start(job.count, piece, n_pieces), piece_start(job.count, piece + 1, n_pieces)):
         slot = job.slots[i]
-        (<RowQuadratic>job.rows).design.correlate(
-            (<RowQuadratic>job.rows).columns(slot, 1),
-            job.given + (<RowQuadratic>job.rows).output[slot] * (<RowQuadratic>job.rows).n_rows, job.out + i,
+        vector = job.given + (<RowQuadratic>job.model).output[slot] * (<RowQuadratic>job.model).n_rows
+        (<RowQuadratic>job.model).design.correlate(
+            (<RowQuadratic>job.model).columns(slot, 1), vector, job.out + i
         )
 
 
@@ -200,19 +201,19 @@ cdef void square_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noe
     cdef Py_ssize_t first = piece_start(job.count, piece, n_pieces)
     cdef Py_ssize_t count = piece_start(job.count, piece + 1, n_pieces) - first
     if count:
-        (<RowQuadratic>job.rows).design.squares(
-            (<RowQuadratic>job.rows).columns(job.slots[first], count), job.given, job.out + first
+        (<RowQuadratic>job.model).design.squares(
+            (<RowQuadratic>job.model).columns(job.slots[first], count), job.given, job.out + first
         )
 
 
 cdef void combine_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
     cdef Pass* job = <Pass*>context
-    cdef Py_ssize_t n = (<RowQuadratic>job.rows).n_rows, first = piece_start(job.count, piece, n_pieces)
-    cdef double* out = (<RowQuadratic>job.rows).partial + (piece - 1) * n if piece else job.out
-    cdef Columns columns = (<RowQuadratic>job.rows).columns(0, 0)
+    cdef Py_ssize_t n = (<RowQuadratic>job.model).n_rows, first = piece_start(job.count, piece, n_pieces)
+    cdef double* out = (<RowQuadratic>job.model).partial + (piece - 1) * n if piece else job.out
+    cdef Columns columns = (<RowQuadratic>job.model).columns(0, 0)
     columns.index, columns.count = job.slots + first, piece_start(job.count, piece + 1, n_pieces) - first
     fill(out, 0, n)
-    (<RowQuadratic>job.rows).design.combine(columns, job.given + first, out)
+    (<RowQuadratic>job.model).design.combine(columns, job.given + first, out)
 
 
 cdef class GramQuadratic(Quadratic):
@@ -263,15 +264,8 @@ cdef class GramQuadratic(Quadratic):
     cdef void spread(
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* image
     ) noexcept nogil:
-        cdef Py_ssize_t i, whole = count - count % 4
-        fill(image, 0, self.size)
-        for i in range(0, whole, 4):
-            add_four(
-                step + i, self.row(slots[i]), self.row(slots[i + 1]), self.row(slots[i + 2]),
-                self.row(slots[i + 3]), image, self.size,
-            )
-        for i in range(whole, count):
-            add_scaled(step[i], self.row(slots[i]), image, self.size)
+        cdef Pass job = Pass(<void*>self, slots, count, step, image)
+        self.share(spread_piece, &job, pieces_for(<double>count * self.size, self.size // 512))
 
     cdef void collect(
         self, const double* image, const Py_ssize_t* slots, Py_ssize_t count, double* out
@@ -282,3 +276,21 @@ cdef class GramQuadratic(Quadratic):
 
     cdef void advance(self, const double* image, double length) noexcept nogil:
         add_scaled(-length, image, self.pulls, self.size)
+
+
+cdef void spread_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Pass* job = <Pass*>context
+    cdef Py_ssize_t i, size = (<GramQuadratic>job.model).size
+    cdef Py_ssize_t stride = (<GramQuadratic>job.model).matrix.stride
+    cdef Py_ssize_t left = piece_start(size, piece, n_pieces), whole = job.count - job.count % 4
+    cdef Py_ssize_t width = piece_start(size, piece + 1, n_pieces) - left
+    cdef const double* gram = (<GramQuadratic>job.model).matrix.entries + left
+    cdef const Py_ssize_t* slots = job.slots
+    fill(job.out + left, 0, width)
+    for i in range(0, whole, 4):
+        add_four(
+            job.given + i, gram + slots[i] * stride, gram + slots[i + 1] * stride,
+            gram + slots[i + 2] * stride, gram + slots[i + 3] * stride, job.out + left, width,
+        )
+    for i in range(whole, job.count):
+        add_scaled(job.given[i], gram + slots[i] * stride, job.out + left, width)

@@ -1,5 +1,5 @@
 from riata._core._workspace cimport Workspace
-from riata.linear._quadratic cimport RowQuadratic
+from riata.linear._quadratic cimport Pass, RowQuadratic
 
 
 cdef class Screen(Workspace):
@@ -22,3 +22,4 @@ cdef class Screen(Workspace):
     cdef int scan(self, double level, double margin, double noise, Py_ssize_t limit) except -1 nogil
     cdef void scan_output(self, Py_ssize_t output, double threshold, double noise) noexcept nogil
     cdef void keep_strongest(self, Py_ssize_t limit) noexcept nogil
+    cdef void estimate_span(self, Pass* job, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil

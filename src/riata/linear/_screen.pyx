@@ -9,6 +9,7 @@ the factor, and no column is ever passed on anything less than a proven bound.
 from libc.math cimport INFINITY, fabs, sqrt
 
 from riata._core._design cimport Columns
+from riata._core._workspace cimport MOST_PIECES, piece_start, pieces_for
 from riata._core.vector cimport centred_squares, copy, dot, fill, larger
 
 
@@ -50,7 +51,7 @@ cdef class Screen(Workspace):
         self.reach, self.span = self.doubles(rows.capacity), self.doubles(rows.capacity)
         self.estimate, self.error = self.doubles(rows.capacity), self.doubles(self.width)
         self.suspects, self.found = self.indices(self.width + 1), self.indices(rows.capacity + 1)
-        self.scratch = self.doubles(rows.design.scratch_size(0))
+        self.scratch = self.doubles(MOST_PIECES * rows.design.scratch_size(0))
         with nogil:
             fill(self.previous, 0, rows.image_capacity)
             fill(self.reach, 0, rows.capacity)
@@ -110,10 +111,8 @@ cdef class Screen(Workspace):
         for j in range(width):
             suspects[count] = j
             count += reach[j] > threshold
-        self.rows.design.estimate(
-            Columns(suspects, count, &self.rows.centre[0], NULL),
-            residual, self.estimate, self.error, self.scratch,
-        )
+        cdef Pass job = Pass(<void*>self, suspects, count, residual, NULL)
+        self.share(estimate_piece, &job, pieces_for(count * self.rows.design.estimate_cost, count))
         for i in range(count):
             j, pull = suspects[i], fabs(self.estimate[i])
             if self.one_sided:
@@ -141,3 +140,15 @@ cdef class Screen(Workspace):
                 self.found[count] = self.found[i]
                 count += 1
         self.n_found = count
+
+    cdef void estimate_span(self, Pass* job, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+        cdef Py_ssize_t first = piece_start(job.count, piece, n_pieces)
+        cdef Py_ssize_t count = piece_start(job.count, piece + 1, n_pieces) - first
+        self.rows.design.estimate(
+            Columns(job.slots + first, count, &self.rows.centre[0], NULL), job.given, self.estimate + first,
+            self.error + first, self.scratch + piece * self.rows.design.scratch_size(0),
+        )
+
+
+cdef void estimate_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    (<Screen>(<Pass*>context).model).estimate_span(<Pass*>context, piece, n_pieces)

@@ -21,7 +21,7 @@ cdef class WorkingSet(Workspace):
     cdef bint complete(self) noexcept nogil
     cdef int admit(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil
     cdef bint gram_pays(self) noexcept nogil
-    cdef bint reconsider(self, Py_ssize_t n_passes) except -1 nogil
+    cdef bint reconsider(self, Py_ssize_t n_passes, Py_ssize_t n_sweeps) except -1 nogil
     cdef int make_guide(self) except -1 nogil
     cdef void sync(self, const double* coef) noexcept nogil
     cdef int scan(self, double level, double margin, double noise) except -1 nogil

@@ -87,19 +87,20 @@ cdef class WorkingSet(Workspace):
             return self.size <= TINY_GRAM
         return self.size <= SMALL_GRAM or <double>self.size * self.size <= GRAM_TO_DATA * self.rows.cost
 
-    cdef bint reconsider(self, Py_ssize_t n_passes) except -1 nogil:
-        """Count a Newton step's passes over the rows, and buy a Gram matrix once they have cost more.
+    cdef bint reconsider(self, Py_ssize_t n_passes, Py_ssize_t n_sweeps) except -1 nogil:
+        """Count a round's passes over the rows, and buy a Gram matrix once they have cost more.
 
         A fast pass over many rows is best helped by a Gram matrix of a few, as a preconditioner. Failing
         that, the set returns to the Gram form. True if either has happened.
         """
         cdef double size = self.size, spent = n_passes * self.rows.cost / self.rows.pass_speed
+        cdef double swept = n_sweeps * self.rows.cost * (1 + self.rows.n_outputs)
         cdef double sampled = ROWS_PER_SLOT * size / self.rows.n_rows
         cdef double factoring = size * size * size / PRODUCT_SPEED
         cdef double forming = size * self.rows.cost / PRODUCT_SPEED
         if self.size > self.gram_limit:
             return False
-        self.overspent = larger(0, self.overspent + spent - size * size)
+        self.overspent = larger(0, self.overspent + spent + swept - size * size)
         self.since_guide += spent * larger(0, 1 - GUIDED_PASSES / n_passes)
         if self.overspent < RETURN_MARKUP * (forming + factoring):
             if self.rows.pass_speed == 1 or sampled > 0.5 or self.since_guide < sampled * forming + factoring:

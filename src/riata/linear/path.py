@@ -93,8 +93,8 @@ class PathFit:
 
     def _blends(self, fit: int, start: Start, relax: Sequence[float]) -> list[Solution]:
         def audited(kept: tuple[Floats, Floats, Floats, Indices, Indices], relaxed: bool) -> Solution:
-            alphas = kept[0] * (not relaxed)
-            solution = _as_solution(self.sample, start, alphas * self.l1_ratio, *kept[1:])
+            alphas = penalties * (not relaxed)
+            solution = _as_solution(self.sample, start, penalties * self.l1_ratio, *kept[1:])
             # The classes of one model are always dependent, since adding to all of them changes nothing.
             for index in np.flatnonzero((kept[4] == Outcome.UNRESOLVED) & (self.sample.n_outputs == 1)):
                 penalty = alphas[index] * self.l1_ratio, alphas[index] * (1 - self.l1_ratio)
@@ -102,6 +102,7 @@ class PathFit:
             return solution
 
         kept = start.solver.harvest()
+        penalties = kept[0]
         penalised = audited(kept, relaxed=False)
         if not any(relax):
             return [penalised] * len(relax)
