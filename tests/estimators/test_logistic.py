@@ -194,6 +194,9 @@ def test_poisson_with_an_exposure_is_scikit_learns_weighted_rate():
     ours = riata.ElasticNet(0.1 * exposure.mean(), l1_ratio=0, family="poisson", tol=1e-14)
     ours.fit(X, y, offset=np.log(exposure))
     assert_allclose(ours.predict(X, offset=np.log(exposure)), exposure * theirs.predict(X), rtol=1e-6)
+    assert ours.score(X, y / exposure, exposure, offset=0) == pytest.approx(
+        theirs.score(X, y / exposure, exposure)
+    )
     with pytest.raises(ValueError, match="offset"):
         ours.predict(X)
 

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import d2_tweedie_score
 
 from riata._core.arrays import Floats
 from riata._core.stored import public
@@ -56,6 +57,18 @@ class DescentRegressor(LinearRegressor):
         return FAMILIES[self._family].response(self._link(X, offset))
 
     predict.__doc__ = LinearRegressor.predict.__doc__
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """The share of the deviance around y's mean that the predictions explain: R², or D² for Poisson."""
+        if self._family == "gaussian":
+            return super().score(X, y, sample_weight, offset)
+        predicted = self.predict(X, offset)
+        pairs = zip(
+            np.reshape(y, (len(predicted), -1)).T, predicted.reshape(len(predicted), -1).T, strict=True
+        )
+        return float(
+            np.mean([d2_tweedie_score(*pair, sample_weight=sample_weight, power=1) for pair in pairs])
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
