@@ -6,11 +6,33 @@ from libc.stdint cimport int16_t, int32_t
 
 from riata._core._design cimport SLAB, Columns, Design
 from riata._core._sketch cimport Sketch
-from riata._core._workspace cimport Workspace
+from riata._core._workspace cimport Workspace, piece_start, pieces_for
 from riata._core.blas cimport add_products
-from riata._core.vector cimport centred_dot, centred_squares, fill, padded, real
+from riata._core.vector cimport add_scaled, centred_dot, centred_squares, fill, padded, real
 
 import numpy as np
+
+# The work of one thread between looks at Ctrl-C.
+cdef double LONGEST_BURST = 1e8
+# Each further thread sums into a Gram block of its own; together those may hold this many numbers.
+cdef Py_ssize_t MOST_PARTIAL = 1 << 22
+
+
+cdef struct GramJob:
+    void* design
+    Columns columns
+    Py_ssize_t first, top, bottom
+    const double* weight
+    bint mostly_weighted
+    double* out
+    Py_ssize_t stride
+    double* slabs
+    double* partial
+
+
+cdef Py_ssize_t gram_pieces(Py_ssize_t n_rows, Py_ssize_t count, Py_ssize_t n_new) noexcept nogil:
+    cdef Py_ssize_t most = min(4, n_rows // (2 * SLAB), 1 + MOST_PARTIAL // max(count * n_new, 1))
+    return pieces_for(<double>n_rows * count * (1 + n_new / 16.0), most)
 
 
 cdef void transpose(
@@ -195,48 +217,75 @@ cdef class DenseDesign(Design):
             else:
                 out[c] = centred_squares(<const double*>self.start[j], columns.centre[j], weight, self.n_rows)
 
-    cdef Py_ssize_t scratch_size(self, Py_ssize_t count) noexcept nogil:
-        return (count + 1) * padded(SLAB)
+    cdef Py_ssize_t scratch_size(self, Py_ssize_t count, Py_ssize_t n_new) noexcept nogil:
+        cdef Py_ssize_t n_pieces = gram_pieces(self.n_rows, count, n_new)
+        return n_pieces * (count + 1) * padded(SLAB) + (n_pieces - 1) * n_new * padded(count)
 
     cdef int gram(
         self, Columns columns, Py_ssize_t first, const double* weight,
         double* out, Py_ssize_t stride, double* scratch, Workspace caller,
     ) except -1 nogil:
-        cdef double root[SLAB]
-        cdef Py_ssize_t rows[SLAB]
-        cdef Py_ssize_t top = 0, n_weighted = 0, height, i, n_new = columns.count - first, step = padded(SLAB)
-        cdef double* new = scratch + first * step
+        cdef Py_ssize_t i, piece, n_weighted = 0, count = columns.count, n_new = count - first
+        cdef Py_ssize_t n_pieces = gram_pieces(self.n_rows, count, n_new)
+        cdef double row_work = count * (1 + n_new / 8.0)
+        cdef Py_ssize_t height = n_pieces * SLAB * <Py_ssize_t>(1 + LONGEST_BURST / (SLAB * row_work))
+        cdef GramJob job = GramJob(
+            <void*>self, columns, first, 0, 0, weight, False, out + first * stride, stride,
+            scratch, scratch + n_pieces * (count + 1) * padded(SLAB),
+        )
         for i in range(self.n_rows):
             n_weighted += weight[i] > 0
-        for i in range(first, columns.count):
-            fill(out + i * stride, 0, columns.count)
-        out += first * stride
-        while top < self.n_rows:
-            if 2 * n_weighted > self.n_rows:
-                height = min(<Py_ssize_t>SLAB, self.n_rows - top)
+        job.mostly_weighted = 2 * n_weighted > self.n_rows
+        for i in range(n_new):
+            fill(job.out + i * stride, 0, count)
+        fill(job.partial, 0, (n_pieces - 1) * n_new * padded(count))
+        while job.bottom < self.n_rows:
+            job.top, job.bottom = job.bottom, min(job.bottom + height, self.n_rows)
+            caller.share(gram_piece, &job, n_pieces)
+            caller.tick(height * row_work)
+        for piece in range(n_pieces - 1):
+            for i in range(n_new):
+                add_scaled(1, job.partial + (piece * n_new + i) * padded(count), job.out + i * stride, count)
+        return 0
+
+    cdef void add_gram_rows(self, GramJob* job, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+        cdef double root[SLAB]
+        cdef Py_ssize_t rows[SLAB]
+        cdef Py_ssize_t height, i, first = job.first, count = job.columns.count, n_new = count - first
+        cdef Py_ssize_t top = job.top + piece_start(job.bottom - job.top, piece, n_pieces)
+        cdef Py_ssize_t bottom = job.top + piece_start(job.bottom - job.top, piece + 1, n_pieces)
+        cdef Py_ssize_t step = padded(SLAB), stride = padded(count) if piece else job.stride
+        cdef double* out = job.partial + (piece - 1) * n_new * stride if piece else job.out
+        cdef double* slab = job.slabs + piece * (count + 1) * step
+        cdef double* new = slab + first * step
+        while top < bottom:
+            if job.mostly_weighted:
+                height = min(<Py_ssize_t>SLAB, bottom - top)
                 for i in range(height):
-                    root[i] = sqrt(weight[top + i])
-                self.load(columns, top, height, root, scratch)
+                    root[i] = sqrt(job.weight[top + i])
+                self.load(job.columns, top, height, root, slab)
                 top += height
             else:
                 height = 0
-                while height < SLAB and top < self.n_rows:
+                while height < SLAB and top < bottom:
                     rows[height] = top
-                    height += weight[top] > 0
+                    height += job.weight[top] > 0
                     top += 1
                 for i in range(height):
-                    root[i] = sqrt(weight[rows[i]])
+                    root[i] = sqrt(job.weight[rows[i]])
                 if self.item_size == sizeof(float):
-                    gather_slab(<const float**>self.start, columns, rows, height, root, scratch)
+                    gather_slab(<const float**>self.start, job.columns, rows, height, root, slab)
                 else:
-                    gather_slab(<const double**>self.start, columns, rows, height, root, scratch)
+                    gather_slab(<const double**>self.start, job.columns, rows, height, root, slab)
             add_products("T", n_new, n_new, height, 1, new, step, new, step, out + first, stride)
             if first:
-                add_products("T", first, n_new, height, 1, scratch, step, new, step, out, stride)
-            caller.tick(height * columns.count * (1 + n_new / 8.0))
-        return 0
+                add_products("T", first, n_new, height, 1, slab, step, new, step, out, stride)
 
     cdef void estimate(
         self, Columns columns, const double* vector, double* out, double* error, double* scratch
     ) noexcept nogil:
         self.sketch.estimate(columns, vector, out, error, <int16_t*>scratch)
+
+
+cdef void gram_piece(void* job, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    (<DenseDesign>(<GramJob*>job).design).add_gram_rows(<GramJob*>job, piece, n_pieces)

@@ -33,7 +33,7 @@ cdef class Design(Workspace):
         self, Columns columns, Py_ssize_t top, Py_ssize_t height, const double* scale, double* out
     ) noexcept nogil
     cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil
-    cdef Py_ssize_t scratch_size(self, Py_ssize_t count) noexcept nogil
+    cdef Py_ssize_t scratch_size(self, Py_ssize_t count, Py_ssize_t n_new) noexcept nogil
     cdef int gram(
         self, Columns columns, Py_ssize_t first, const double* weight,
         double* out, Py_ssize_t stride, double* scratch, Workspace caller,

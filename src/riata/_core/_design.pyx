@@ -43,8 +43,8 @@ cdef class Design(Workspace):
     cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil:
         """out[c] = Σ weight·x_c²."""
 
-    cdef Py_ssize_t scratch_size(self, Py_ssize_t count) noexcept nogil:
-        """The doubles of scratch that an operation on `count` columns needs; `estimate` counts as none."""
+    cdef Py_ssize_t scratch_size(self, Py_ssize_t count, Py_ssize_t n_new) noexcept nogil:
+        """The doubles of scratch for `gram` on `count` columns, `n_new` of them new; zeros for `estimate`."""
         return 0
 
     cdef int gram(

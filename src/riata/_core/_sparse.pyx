@@ -142,7 +142,7 @@ cdef class SparseDesign(Design):
                 result += weight[x.rows[i]] * x.values[i] * x.values[i]
             out[c] = result
 
-    cdef Py_ssize_t scratch_size(self, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t scratch_size(self, Py_ssize_t count, Py_ssize_t n_new) noexcept nogil:
         return LANES * self.n_rows if count else 0
 
     cdef int gram(

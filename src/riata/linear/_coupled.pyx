@@ -147,9 +147,9 @@ cdef class CoupledRows(RowQuadratic):
 
     cdef int products(self, Py_ssize_t first, double* out, Py_ssize_t stride) except -1 nogil:
         cdef Columns columns = self.columns(0, self.size)
-        cdef Py_ssize_t a, b, k, old, step, room = self.design.scratch_size(self.size)
+        cdef Py_ssize_t a, b, k, old, step, room
         cdef double* block
-        self.reserve_scratch(room)
+        self.reserve_scratch(self.design.scratch_size(self.size, self.size - first))
         columns.row_scale = self.row_scale
         for a in range(self.n_rows):
             self.mixed[a] = self.boost[a] * self.inverse_total[a]
@@ -164,7 +164,7 @@ cdef class CoupledRows(RowQuadratic):
                 old += 1
             if old == columns.count:
                 continue
-            step = padded(columns.count)
+            step, room = padded(columns.count), self.design.scratch_size(columns.count, columns.count - old)
             self.reserve_scratch(room + step * columns.count)
             block = self.scratch + room
             self.own_weight(k, 0, self.n_rows, self.mixed)

@@ -105,7 +105,7 @@ cdef class RowQuadratic(Quadratic):
 
     cdef int products(self, Py_ssize_t first, double* out, Py_ssize_t stride) except -1 nogil:
         """Write H's lower triangle from row `first` on."""
-        self.reserve_scratch(self.design.scratch_size(self.size))
+        self.reserve_scratch(self.design.scratch_size(self.size, self.size - first))
         self.design.gram(self.columns(0, self.size), first, self.weight, out, stride, self.scratch, self)
         return 0
 

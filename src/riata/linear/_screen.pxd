@@ -12,6 +12,7 @@ cdef class Screen(Workspace):
     cdef double* change
     cdef double* reach
     cdef double* span
+    cdef double* root_entries
     cdef double* estimate
     cdef double* error
     cdef double* scratch

@@ -2,15 +2,16 @@
 
 A zero coefficient is optimal while its pull x·u stays under level·factor, where u is the weighted
 residual. Write u = a·u_previous + e. Then |x·u| ≤ a·|x·u_previous| + ‖x‖·‖e‖, so a column that was far from
-the level needs no new look until the residual has travelled far enough. `reach` holds this bound over
-the factor, and no column is ever passed on anything less than a proven bound.
+the level needs no new look until the residual has travelled far enough. A column of m entries meets
+only those of e, so √m·max|e| may stand in for ‖e‖. `reach` holds this bound over the factor, and no column
+is ever passed on anything less than a proven bound.
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
 
 from riata._core._design cimport Columns
 from riata._core._workspace cimport MOST_PIECES, piece_start, pieces_for
-from riata._core.vector cimport centred_squares, copy, dot, fill, larger
+from riata._core.vector cimport centred_squares, copy, dot, fill, larger, smaller
 
 
 cdef double kth_largest(double* values, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
@@ -51,7 +52,11 @@ cdef class Screen(Workspace):
         self.reach, self.span = self.doubles(rows.capacity), self.doubles(rows.capacity)
         self.estimate, self.error = self.doubles(rows.capacity), self.doubles(self.width)
         self.suspects, self.found = self.indices(self.width + 1), self.indices(rows.capacity + 1)
-        self.scratch = self.doubles(MOST_PIECES * rows.design.scratch_size(0))
+        self.scratch = self.doubles(MOST_PIECES * rows.design.scratch_size(0, 0))
+        if not rows.design.has_slabs:
+            self.root_entries = self.doubles(self.width)
+            for j in range(self.width):
+                self.root_entries[j] = sqrt(<double>rows.design.n_entries(j))
         with nogil:
             fill(self.previous, 0, rows.image_capacity)
             fill(self.reach, 0, rows.capacity)
@@ -94,7 +99,8 @@ cdef class Screen(Workspace):
         cdef double* reach = self.reach + output * width
         cdef const double* span = self.span + output * width
         cdef Py_ssize_t* suspects = self.suspects
-        cdef double pull, travel, kept = 0
+        cdef const double* root_entries = self.root_entries
+        cdef double pull, travel, kept = 0, peak = 0
 
         for i in range(n):
             self.change[i] = self.inverse_weight[i] * previous[i]
@@ -106,8 +112,15 @@ cdef class Screen(Workspace):
         travel = sqrt(centred_squares(self.change, 0, self.inverse_weight, n))
         copy(residual, previous, n)
 
-        for j in range(width):
-            reach[j] = kept * reach[j] + travel * span[j]
+        if root_entries == NULL:
+            for j in range(width):
+                reach[j] = kept * reach[j] + travel * span[j]
+        else:
+            for i in range(n):
+                peak = larger(peak, self.change[i] * self.change[i] * self.inverse_weight[i])
+            peak = sqrt(peak)
+            for j in range(width):
+                reach[j] = kept * reach[j] + smaller(travel, peak * root_entries[j]) * span[j]
         for j in range(width):
             suspects[count] = j
             count += reach[j] > threshold
@@ -146,7 +159,7 @@ cdef class Screen(Workspace):
         cdef Py_ssize_t count = piece_start(job.count, piece + 1, n_pieces) - first
         self.rows.design.estimate(
             Columns(job.slots + first, count, &self.rows.centre[0], NULL), job.given, self.estimate + first,
-            self.error + first, self.scratch + piece * self.rows.design.scratch_size(0),
+            self.error + first, self.scratch + piece * self.rows.design.scratch_size(0, 0),
         )
 
 
