@@ -25,6 +25,7 @@ def descent_attributes(training: Training, solution: Solution, index: int) -> di
     return {
         **training.learnt,
         **regression_attributes(coef, solution.intercept[index], training.y.ndim),
+        "_separated": bool(solution.separated[index].any()),
         "_deviation": solution.deviation,
         "dual_gap_": gap.item() if len(gap) == 1 else gap.copy(),
         "n_iter_": rounds.item() if len(rounds) == 1 else rounds.tolist(),
@@ -37,11 +38,13 @@ def solve_once(model: Any, training: Training, alpha: float, l1_ratio: float) ->
     warm = None
     if parameters.flag("warm_start", model.warm_start) and hasattr(model, "coef_"):
         coef, shape = np.atleast_2d(model.coef_), (training.targets.shape[1], training.rows.X.shape[1])
-        if coef.shape != shape or not np.isfinite(coef).all():
+        if coef.shape == shape and np.isfinite(coef).all():
+            warm = np.column_stack([coef, np.broadcast_to(getattr(model, "intercept_", 0.0), len(coef))])
+        # A table's columns may rightly have other indicators now, as when its penalty has reached zero.
+        elif training.features.layout is None or model.n_features_in_ != training.features.n_given:
             raise ValueError(
                 f"warm_start needs a finite coef_ of shape {shape}; the last fit left {coef.shape}"
             )
-        warm = np.column_stack([coef, np.broadcast_to(getattr(model, "intercept_", 0.0), len(coef))])
     with using_threads(parameters.jobs(model.n_jobs)):
         problem = training.problem(thorough=alpha * l1_ratio == 0)
         return PathFit(problem.whole, l1_ratio, warm).solve(np.array([alpha]), [relax])[0]

@@ -146,6 +146,8 @@ class ExplainedLinear(Explained):
         if hasattr(self, "active_") and not hasattr(self, "cv_"):
             ends = [alphas[-1] for alphas in (self.alphas_ if len(coef) > 1 else [self.alphas_])]
             facts["steps"] = f"{figure(self.n_iter_)}, down to alpha {figure(ends)}"
+        if getattr(self, "_separated", False):
+            facts["solved to"] = "no optimum: unpenalised columns separate the rows, so sizes are arbitrary"
         facts["non-zero"] = f"{np.count_nonzero(coef):,} of {coef.size:,} coefficients"
         layout = Layout(**self._layout) if self._layout else Layout([], [])
         if names := layout.reference_names():

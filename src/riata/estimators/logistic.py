@@ -36,6 +36,7 @@ def classifier_attributes(training: Training, solution: Solution, index: int) ->
         "intercept_": solution.intercept[index].copy(),
         "dual_gap_": solution.gap[index].item(),
         "n_iter_": solution.sweeps[index] + 1,
+        "_separated": bool(solution.separated[index].any()),
         "_deviation": solution.deviation,
     }
 

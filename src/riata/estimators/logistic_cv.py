@@ -14,7 +14,6 @@ from riata.estimators.logistic import LogisticModel, LogisticRegression, classif
 from riata.estimators.path_search import Search, fold_scorer, search_path
 from riata.estimators.training import read_training
 from riata.selection.curve import CVCurve
-from riata.selection.validation import held_out_weights
 
 # The span of an automatic grid. A ridge grid starts a thousand times higher, and so is longer.
 _LASSO_EPS, _RIDGE_EPS = 1e-3, 1e-5
@@ -164,7 +163,7 @@ class LogisticRegressionCV(LogisticModel):
         training.warn_if_unfinished(search.worst_gap, search.solution.separated[search.index].any())
         selection = search.selection
         Cs = 1 / (selection.curve.values * total) if automatic else Cs
-        curve = CVCurve(Cs, selection.curve.fold_losses, held_out_weights(folds, training.rows.weight))
+        curve = CVCurve(Cs, selection.curve.fold_losses, selection.fold_weights)
         attributes = classifier_attributes(training, search.solution, search.index)
         attributes["n_iter_"] = np.array(
             [[path.sweeps[:, 0] + 1 for path in row] for row in search.fold_paths]

@@ -46,7 +46,7 @@ def read_alphas(alphas: Any) -> int | Floats:
 
 @dataclass(frozen=True)
 class Training:
-    """Checked input. `y` covers the rows as given, and `targets`, what the loss reads, the kept ones.
+    """Checked input. `y` is every row's target or class code; `targets` is what the loss reads of those kept.
 
     `scoring_weight` is the user's own weight for the kept rows, without that of their classes.
     """
@@ -177,9 +177,9 @@ def read_training(
         kept = codes if weight is None else codes[weight / max(weight.max(), 1e-300) > 0]
         if not len(kept):
             raise ValueError("class_weight is zero for every class")
-        y = classes[codes]
+        y = codes
         learnt["classes_"], targets, family = _class_targets(classes, kept, family_name)
-        rows = weighted_rows(features, y, weight, read_offset(offset, n, targets.shape[1]))
+        rows = weighted_rows(features, classes[codes], weight, read_offset(offset, n, targets.shape[1]))
     else:
         y, family = read_target(y, n), FAMILIES[family_name]
         rows = weighted_rows(features, y, weight, read_offset(offset, n, y.size // n))

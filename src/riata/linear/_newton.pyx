@@ -56,6 +56,10 @@ cdef class NewtonSolver(PathSolver):
         self.nonlinear = True
         copy(&offset[0], self.link, len(offset))
 
+    @property
+    def loss_now(self):
+        return self.value
+
     def calibrate(self):
         """Fit the coordinates admitted so far, the intercepts, and measure all gaps against that model."""
         with nogil:

@@ -10,6 +10,7 @@ class Outcome(IntEnum):
 
 class PathSolver:
     null_loss: float
+    loss_now: float
     n_solved: int
     def __init__(
         self,

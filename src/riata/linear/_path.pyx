@@ -212,6 +212,10 @@ cdef class PathSolver(Workspace):
         return tuple(map(np.asarray, (alphas, solutions, gaps, sweeps, outcomes)))
 
     @property
+    def loss_now(self):
+        return self.descent.loss
+
+    @property
     def null_loss(self):
         return self.descent.null_loss
 

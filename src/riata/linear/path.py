@@ -69,7 +69,11 @@ class PathFit:
         # The Gram form has no coordinate for the intercept.
         output, column = np.nonzero(outputs[:, : len(start.centre)])
         start.solver.start(output * len(start.centre) + column, outputs[output, column])
-        return start, 0.0
+        if start.solver.loss_now <= start.solver.null_loss:
+            return start, 0.0
+        # A start that fits worse than none comes from other data, and may be too far off to recover from.
+        start = self.sample.start(fit, screened=self.l1_ratio > 0)
+        return start, start.solver.fit_null(self.l1_ratio)
 
     def level(self) -> float:
         """The smallest l1 penalty that zeroes every penalised coefficient."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import inf
+from math import inf, nan
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,18 @@ from riata._core.threads import thread_map
 from riata.selection.curve import CVCurve
 
 _MOST_EXTENSIONS = 5
+# Only these named scores mean the same when each row is scored alone.
+_ROW_MEANS = {"accuracy", "neg_log_loss", "neg_brier_score"} | {
+    f"neg_mean_{name}"
+    for name in (
+        "squared_error",
+        "absolute_error",
+        "squared_log_error",
+        "absolute_percentage_error",
+        "poisson_deviance",
+        "gamma_deviance",
+    )
+}
 # A curve has levelled out when its last step gains less than this share of its height, and less than
 # the step before.
 _LEVEL = 1e-5
@@ -35,21 +47,25 @@ class Selection:
     losses: Floats
     setting: tuple[int, ...]
     curve: CVCurve
+    #: The weights of the curve's folds.
+    fold_weights: Floats
 
 
 def select(values: NDArray[Any], losses: Floats, fold_weights: Floats) -> Selection:
-    """Choose the setting whose curve dips lowest."""
+    """Choose the setting whose curve dips lowest. Folds that no candidate could be scored on are left out."""
+    scored = ~np.isnan(losses.reshape(len(losses), -1)).all(axis=1)
+    counted, fold_weights = (losses, fold_weights) if scored.all() else (losses[scored], fold_weights[scored])
     with np.errstate(invalid="ignore"):
-        mean = np.tensordot(fold_weights / fold_weights.sum(), losses, 1)
-    if np.isnan(mean).all():
+        mean = np.tensordot(fold_weights / fold_weights.sum(), counted, 1)
+    if not scored.any() or np.isnan(mean).all():
         raise ValueError(
-            "scoring gave NaN for every candidate; it may need more rows or classes in each fold"
+            "scoring gave NaN for every candidate; it needs more rows or classes in each fold, so use "
+            "fewer folds, or a score that is a mean over rows"
         )
     setting = tuple(int(index) for index in np.unravel_index(np.nanargmin(mean), mean.shape)[:-1])
     chosen = np.broadcast_to(values, mean.shape)[setting].copy()
-    return Selection(
-        values, losses, setting, CVCurve(chosen, np.moveaxis(losses, 0, -2)[setting].copy(), fold_weights)
-    )
+    curve = CVCurve(chosen, np.moveaxis(counted, 0, -2)[setting].copy(), fold_weights)
+    return Selection(values, losses, setting, curve, fold_weights)
 
 
 def _open_end(curve: CVCurve, exact: bool) -> int | None:
@@ -111,7 +127,10 @@ def extend_geometric(values: NDArray[Any], end: int, turn: int) -> NDArray[Any]:
 
 
 def score_loss(scoring: Any) -> ScoreLoss:
-    """A scikit-learn scorer, or its name, as a loss of (model, X, y, weight)."""
+    """A scikit-learn scorer, or its name, as a loss of (model, X, y, weight).
+
+    The loss is NaN on a fold with too few rows or classes for the scorer.
+    """
     if not (isinstance(scoring, str) or callable(scoring)):
         raise ValueError(f"scoring must be a scorer, a scorer's name or None; got {scoring!r}")
     try:
@@ -120,6 +139,13 @@ def score_loss(scoring: Any) -> ScoreLoss:
         raise ValueError(f"scoring: {error}") from None
 
     def loss(model: Any, X: Any, y: Any, weight: Floats | None) -> float:
-        return -float(scorer(model, X, y, **({} if weight is None else {"sample_weight": weight})))
+        if len(y) == 1 and isinstance(scoring, str) and scoring not in _ROW_MEANS:
+            return nan
+        try:
+            return -float(scorer(model, X, y, **({} if weight is None else {"sample_weight": weight})))
+        except ValueError as error:
+            if hasattr(model, "classes_") and len(set(y)) < len(model.classes_):
+                return nan
+            raise ValueError(f"scoring={scoring!r} failed: {error}") from error
 
     return loss

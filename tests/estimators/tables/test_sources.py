@@ -115,7 +115,19 @@ MOMENT = datetime.datetime(2020, 1, 1, tzinfo=datetime.UTC)
 
 
 @pytest.mark.parametrize(
-    "value", [DAY, MOMENT, datetime.timedelta(1), datetime.time(3), "2020-01-31", "31/01/2020 10:30"]
+    "value",
+    [
+        DAY,
+        MOMENT,
+        datetime.timedelta(1),
+        datetime.time(3),
+        "2020-01-31",
+        "31/01/2020 10:30",
+        "31 Jan 2020",
+        "January 31, 2020",
+        "31-Jan-20",
+        "10:30:05",
+    ],
 )
 def test_a_date_column_is_refused(frame, value):
     with pytest.raises(ValueError, match=r"column 'when' holds dates or times.*turn them into numbers"):

@@ -16,7 +16,12 @@ _FEW_AMOUNTS = 50
 _DIGITS = r"[-+−(<>~]?\s?[$€£¥₹]?\s?[-+−]?(\d[\d.,'’_ \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?"
 _NUMBER = re.compile(rf"{_DIGITS}\s?[%$€£¥₹)]?")
 _AMOUNT = re.compile(rf"{_DIGITS}\s?[^\d\s]{{0,8}}")
-_DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([ T]\d\d?:\d\d.*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = (
+    r"\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    rf"|\d\d?[- ]?{_MONTH}[-, ]*\d\d(\d\d)?|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}"
+)
+_DATE = re.compile(rf"({_DAY})([ T]\d\d?:\d\d.*)?|\d\d?:\d\d:\d\d(\.\d+)?( ?[ap]m)?", re.IGNORECASE)
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
