@@ -7,6 +7,7 @@ ctypedef fused shuffled:
     int32_t
     int64_t
     uint32_t
+    Py_ssize_t
 
 
 cdef inline uint64_t draw_bits(uint64_t* state) noexcept nogil:

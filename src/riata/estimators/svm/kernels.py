@@ -1,0 +1,121 @@
+"""Read a model's kernel from its parameters, and evaluate it on new rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.design import DesignMatrix, require_finite
+from riata.estimators import parameters
+from riata.estimators.features import read_features
+from riata.estimators.summary import figure, printable
+from riata.estimators.svm.labelled import Labelled
+from riata.svm.kernels import KINDS, CallableKernel, Kernel, NamedKernel, Points, PrecomputedKernel
+
+# A sparse column this many deviations from zero has next to no zeros, so centring it adds no entries.
+_FAR = 32
+
+
+def read_kernel_name(kernel: Any) -> str:
+    if callable(kernel):
+        return "callable"
+    if not (isinstance(kernel, str) and kernel in (*KINDS, "precomputed")):
+        raise ValueError(f"kernel must be a function or one of {[*KINDS, 'precomputed']}; got {kernel!r}")
+    return kernel
+
+
+def _read_gamma(gamma: Any, variance: Floats) -> float:
+    if not isinstance(gamma, str):
+        return parameters.number("gamma", gamma)
+    if parameters.choice("gamma", gamma, ["scale", "auto"]) == "auto":
+        return 1 / len(variance)
+    return 1 / float(variance.sum() or 1)
+
+
+def learn_kernel(data: Labelled, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The kernel in plain values, for `make_kernel`. This also checks X."""
+    name, X, names = read_kernel_name(options["kernel"]), data.rows.X, data.features.names
+    if name == "precomputed" and len(set(data.features.matrix.shape)) > 1:
+        raise ValueError(f'kernel="precomputed" needs a square matrix as X; got {data.features.matrix.shape}')
+    if name not in KINDS:
+        require_finite(X, names)
+        return {"name": name} | ({"function": options["kernel"]} if name == "callable" else {})
+    weight = (
+        data.rows.weight if data.own_weight is None and options["class_weight"] is None else data.own_weight
+    )
+    weight = np.ones(X.shape[0]) if weight is None else weight / weight.max()
+    centre, rest, variance = DesignMatrix(X, centred=True, names=names).moments(weight / weight.sum())
+    origin = centre + rest
+    if sparse.issparse(X):
+        origin[np.abs(origin) <= _FAR * np.sqrt(variance)] = 0
+    return {
+        "name": name,
+        "gamma": _read_gamma(options["gamma"], variance),
+        "coef0": parameters.number("coef0", options["coef0"], -np.inf, ends="()"),
+        "degree": parameters.count("degree", options["degree"], 0),
+        "origin": origin if name == "rbf" else None,
+    }
+
+
+def make_kernel(stored: Mapping[str, Any]) -> Kernel:
+    if stored["name"] in KINDS:
+        return NamedKernel(**stored)
+    return CallableKernel(stored["function"]) if stored["name"] == "callable" else PrecomputedKernel()
+
+
+def training_points(kernel: Kernel, data: Labelled) -> Points:
+    if isinstance(kernel, PrecomputedKernel):
+        return kernel.points(data.features.matrix)[data.places]
+    return kernel.points(data.rows.X)
+
+
+def support_attributes(stored: Mapping[str, Any], data: Labelled, support: Indices) -> dict[str, Any]:
+    """`support` counts among the kept rows."""
+    X = data.rows.X
+    if stored["name"] == "precomputed":
+        vectors: Matrix = np.empty((0, 0))
+    else:
+        vectors = (
+            X[support].astype(np.float64, copy=False) if isinstance(X, np.ndarray) else X.tocsr()[support]
+        )
+    # SciPy's classes live in private modules, so a pickle gets only their arrays.
+    plain = vectors if isinstance(vectors, np.ndarray) else (vectors.data, vectors.indices, vectors.indptr)
+    return {
+        "_kernel": dict(stored),
+        "support_": data.places[support].astype(np.int32),
+        "_support_vectors": (plain, vectors.shape),
+    }
+
+
+class KernelModel:
+    """For a model that stores `support_attributes`."""
+
+    support_: Indices
+    _kernel: dict[str, Any]
+    _support_vectors: tuple[Any, tuple[int, int]]
+
+    @property
+    def support_vectors_(self) -> Matrix:
+        """The rows that `support_` names: sparse if X was, and empty for a precomputed kernel."""
+        if not hasattr(self, "support_"):
+            raise AttributeError("support_vectors_ exists once the model is fitted with a kernel")
+        plain, shape = self._support_vectors
+        return plain if isinstance(plain, np.ndarray) else sparse.csr_array(plain, shape=shape)
+
+    def _against_support(self, X: Any) -> tuple[Kernel, Points, Points]:
+        """The kernel, the support vectors and the rows of X."""
+        features, kernel = read_features(self, X), make_kernel(self._kernel)
+        require_finite(features.matrix, features.names)
+        points = kernel.points(features.matrix)
+        if isinstance(kernel, PrecomputedKernel):
+            return kernel, Points(None, np.zeros(len(self.support_)), self.support_), points
+        return kernel, kernel.points(self.support_vectors_), points
+
+    def _kernel_facts(self) -> dict[str, str]:
+        stored = self._kernel
+        shown = {"rbf": ["gamma"], "poly": ["degree", "gamma", "coef0"], "sigmoid": ["gamma", "coef0"]}
+        settings = [f"{name}={figure(stored[name])}" for name in shown.get(stored["name"], [])]
+        name = printable(getattr(stored.get("function"), "__name__", stored["name"]))
+        return {"kernel": ", ".join([name, *settings]), "support vectors": f"{len(self.support_):,}"}

@@ -1,0 +1,140 @@
+"""What every support vector machine reads from its arguments, and how it reports trouble."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from riata._core.arrays import Floats, Indices
+from riata.estimators.features import Features, learn_features
+from riata.estimators.labels import class_weights, read_labels
+from riata.estimators.rows import Rows, read_weight, weighted_rows
+from riata.svm.objective import Answer, InseparableError
+
+# A gap this small may be rounding, so it is no cause for a warning whatever `tol` asks.
+_ROUNDING_GAP = 1e-9
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Checked input. `rows.y` holds each kept row's place in `classes`, and `given_y` every row's label.
+
+    `own_weight` is the user's weight for the kept rows, without that of their classes.
+    """
+
+    features: Features
+    learnt: dict[str, Any]
+    classes: NDArray[Any]
+    class_weight: Floats
+    rows: Rows
+    given_y: NDArray[Any]
+    own_weight: Floats | None
+
+    @property
+    def places(self) -> Indices:
+        """The kept rows' places among those given."""
+        return np.arange(len(self.rows.y)) if self.rows.kept is None else self.rows.kept
+
+
+def read_labelled(X: Any, y: Any, sample_weight: Any, options: Mapping[str, Any]) -> Labelled:
+    features, learnt = learn_features(X, options, sample_weight=sample_weight)
+    n = features.matrix.shape[0]
+    own = weight = read_weight(sample_weight, n)
+    classes, codes = read_labels(y, n)
+    given_y, factor = classes[codes], np.ones(len(classes))
+    if options["class_weight"] is not None:
+        factor = class_weights(options["class_weight"], classes, codes, own)
+        weight = factor[codes] * (1 if own is None else own)
+        if not weight.any():
+            raise ValueError("class_weight is zero for every class")
+    present = np.bincount(codes, None if weight is None else weight / weight.max()) > 0
+    if present.sum() < 2:
+        only = classes[present].tolist()[0]
+        raise ValueError(f"y has only one class of positive weight, {only!r}; two are needed")
+    rows = weighted_rows(features, (np.cumsum(present) - 1)[codes], weight, None)
+    learnt["classes_"] = classes = classes[present]
+    own = own if own is None or rows.kept is None else own[rows.kept]
+    return Labelled(features, learnt, classes, factor[present], rows, given_y, own)
+
+
+def machines(n_classes: int) -> range:
+    """The classes that get a machine against the rest. Two classes need only one."""
+    return range(n_classes == 2, n_classes)
+
+
+def signs(codes: Indices, positive: int) -> Floats:
+    return 2.0 * (codes == positive) - 1
+
+
+@contextmanager
+def separating(classes: NDArray[Any], first: int, second: int | None = None) -> Iterator[None]:
+    """Name the classes if the block finds that they have no hard margin."""
+    try:
+        yield
+    except InseparableError:
+        labels, second = classes.tolist(), 1 - first if len(classes) == 2 else second
+        other = "the rest" if second is None else f"class {labels[second]!r}"
+        raise ValueError(
+            f"C=inf asks for a hard margin, but class {labels[first]!r} is not separable from {other}; "
+            "use a finite C"
+        ) from None
+
+
+def warn_if_unfinished(gap: float, tol: float, advice: str = "Raise max_iter or tol, or lower C.") -> None:
+    if not gap <= max(tol, _ROUNDING_GAP):
+        message = f"The solver stopped at a duality gap of {gap:.2g}, above tol={tol:g}. {advice}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def margins(squares: Any) -> Any:
+    """2/‖w‖ from ‖w‖²: a number for one machine, and an array for several."""
+    with np.errstate(divide="ignore"):
+        widths = 2 / np.sqrt(np.maximum(squares, 0))
+    return float(widths[0]) if len(widths) == 1 else widths
+
+
+def linear_attributes(answers: Sequence[Answer], origin: Floats) -> dict[str, Any]:
+    """Of machines whose rows were measured from `origin`."""
+    coef = np.array([answer.w for answer in answers])
+    return {
+        "coef_": coef,
+        "intercept_": np.array([answer.intercept for answer in answers]) - coef @ origin,
+        "margin_": margins(np.einsum("ij,ij->i", coef, coef)),
+        "dual_gap_": float(np.max([answer.gap for answer in answers])),
+        "n_iter_": max(answer.n_iter for answer in answers),
+    }
+
+
+class OneVersusRest(ClassifierMixin):
+    classes_: NDArray[Any]
+
+    def _scores(self, X: Any) -> Floats:
+        """A column for each machine."""
+        raise NotImplementedError
+
+    def decision_function(self, X: Any) -> Floats:
+        """Each row's score, which is ±1 on the margins.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            The score of the second of two classes, or of each class against the rest.
+        """
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each row."""
+        scores = self.decision_function(X)
+        return np.asarray(self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)))

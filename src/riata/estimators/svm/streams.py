@@ -1,0 +1,100 @@
+"""What Pegasos keeps between the batches of a stream."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riata._core.arrays import Floats
+from riata._core.threads import thread_map
+from riata.estimators.features import Features
+from riata.estimators.labels import class_weights, read_labels
+from riata.estimators.rows import Rows, read_weight, weighted_rows
+from riata.estimators.svm.labelled import linear_attributes, machines, signs
+from riata.svm.examples import Examples
+from riata.svm.objective import Answer
+from riata.svm.pegasos import Pegasos, Progress, Settings
+from riata.svm.spaces import LinearSpace
+
+
+def read_batch(
+    features: Features, y: Any, sample_weight: Any, classes: NDArray[Any], class_weight: Any
+) -> Rows:
+    """The batch's rows, with their places in `classes` as y."""
+    n, labels = features.matrix.shape[0], classes.tolist()
+    present, codes = read_labels(y, n)
+    if unknown := [label for label in present.tolist() if label not in labels]:
+        raise ValueError(
+            f"y holds {unknown}, which classes={labels} lacks; list every label in the first call"
+        )
+    codes = np.array([labels.index(label) for label in present.tolist()])[codes]
+    weight = read_weight(sample_weight, n)
+    if class_weight is not None:
+        factor = class_weights(class_weight, classes, codes, weight)[codes]
+        weight = read_weight(factor if weight is None else factor * weight, n)
+    return weighted_rows(features, codes, weight, None)
+
+
+@dataclass
+class Stream:
+    """The rows so far: their number, total weight, mean and variance; and each machine's state and history."""
+
+    n_rows: int
+    weight: float
+    mean: Floats
+    variance: Floats
+    origin: Floats
+    progress: list[Progress]
+    history: Floats
+
+    @classmethod
+    def empty(cls, n_columns: int, n_classes: int) -> "Stream":
+        progress = [Progress.starting_at(np.zeros(n_columns + 1)) for _ in machines(n_classes)]
+        return cls(0, 0.0, *np.zeros((3, n_columns)), progress, np.empty((len(progress), 0)))
+
+    @classmethod
+    def after(cls, rows: Rows, examples: Examples, answers: Sequence[Answer], history: Floats) -> "Stream":
+        """Ready to go on from a fit."""
+        progress = [Progress.starting_at(np.append(a.w, a.intercept), a.n_iter * examples.n) for a in answers]
+        moments = examples.mean, examples.deviation**2
+        return cls(examples.n, rows.total_weight, *moments, examples.origin, progress, history)
+
+    @classmethod
+    def restored(cls, plain: dict[str, Any]) -> "Stream":
+        """A copy, so that a batch that fails changes nothing."""
+        plain = deepcopy(plain)
+        return cls(**plain | {"progress": [Progress(**state) for state in plain["progress"]]})
+
+    def plain(self) -> dict[str, Any]:
+        return vars(self) | {"progress": [vars(state) for state in self.progress]}
+
+    def learn(
+        self, rows: Rows, examples: Examples, n_classes: int, settings: Settings, seeds: Sequence[int]
+    ) -> None:
+        """One epoch over a batch, centred on the mean of all rows so far."""
+        self.n_rows, self.weight = self.n_rows + examples.n, self.weight + rows.total_weight
+        share, change = rows.total_weight / self.weight, examples.mean - self.mean
+        self.variance = (1 - share) * (self.variance + share * change**2) + share * examples.deviation**2
+        self.mean = self.mean + share * change
+        origin = self.mean * settings.fit_intercept
+        examples.move_origin(origin)
+        space, weight = LinearSpace(examples), rows.weight * (rows.unit * self.n_rows / self.weight)
+
+        def advance(task: tuple[int, Progress, int]) -> list[float]:
+            positive, progress, seed = task
+            progress.move_origin(origin - self.origin)
+            machine = Pegasos(space, signs(rows.y, positive), weight, settings, seed + self.n_rows, progress)
+            machine.stream()
+            return machine.history
+
+        tasks = zip(machines(n_classes), self.progress, seeds, strict=True)
+        latest = thread_map(advance, tasks, 2 * len(seeds) * examples.n * examples.rows.row_cost)
+        self.history, self.origin = np.hstack([self.history, latest]), origin
+
+    def attributes(self, average: bool) -> dict[str, Any]:
+        models, epochs = [state.result(average) for state in self.progress], self.history.shape[1]
+        answers = [Answer(model[:-1], model[-1], model[:0], 0, np.nan, np.nan, epochs) for model in models]
+        return linear_attributes(answers, self.origin)

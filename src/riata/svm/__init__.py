@@ -1,0 +1,6 @@
+"""Support vector machines: the exact linear and kernel solvers, and Pegasos."""
+
+import riata._core  # noqa: F401  (its kernels load first)
+from riata._core.cpu import load_kernels
+
+load_kernels(__name__, "_rows", "_line", "_sweeps", "_steps", "_kernels", "_smo")

@@ -1,0 +1,112 @@
+"""The linear system of a Newton step, solved over columns, over rows or iteratively, as its shape suits."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.linalg import lapack
+from scipy.sparse.linalg import LinearOperator, cg
+
+from riata._core.arrays import Floats, Indices
+from riata._core.moments import row_moments
+from riata._core.threads import checkpoint
+from riata.svm.examples import Examples
+
+# The largest systems to factor: time grows with the cube, and Ctrl-C waits for it. A sparse matrix's
+# products are slower, and its conjugate gradients faster.
+_LARGEST_DENSE, _LARGEST_SPARSE = 2500, 600
+# Up to this many columns the system is solved over them even if rows are fewer, since that is immune to
+# the columns' units.
+_FEW_COLUMNS = 128
+# Sparse rows this full take about as much memory as an array of them, whose products are far quicker.
+_NEARLY_DENSE = 0.3
+_MOST_GRADIENT_STEPS = 500
+# Rows that hold more numbers than this are summed in slabs and on threads, instead of copied.
+_LARGEST_COPY = 3e5
+
+
+def largest_system(examples: Examples) -> int:
+    return _LARGEST_DENSE if isinstance(examples.X, np.ndarray) else _LARGEST_SPARSE
+
+
+def _solve_plus_identity(matrix: Floats, right: Floats) -> Floats:
+    """(I + matrix)⁻¹·right. Where rounding swamps the identity, a relative ridge keeps it definite."""
+    diagonal = np.abs(matrix.diagonal())
+    for ridge in (1e-14, 1e-10, 1e-6):
+        np.fill_diagonal(matrix, 1 + diagonal * (1 + ridge))
+        _, solution, failed = lapack.dposv(matrix.T, right)
+        if not failed:
+            return np.asarray(solution)
+    return right / matrix.diagonal()
+
+
+class Hessian:
+    """I + Σ slope·z zᵀ over the rows where the loss is curved. z is a centred row less their `mean`."""
+
+    def __init__(self, examples: Examples, slope: Floats) -> None:
+        self.examples, self.slope = examples, slope
+        #: The sum about the examples' centre, over the rows `summed`. Few rows change from step to step.
+        self.products, self.summed = np.empty((0, 0)), np.zeros(examples.n, bool)
+
+    def _products(self, X: Floats, rows: Indices) -> Floats | float:
+        if not len(rows):
+            return 0.0
+        moments = row_moments(X, np.empty((len(X), 0)), self.slope, rows)
+        away = (moments.anchor[0] - self.examples.centre) + moments.offset[0]
+        return np.asarray(moments.scatter[0] + moments.weight * np.outer(away, away))
+
+    def solve(self, curved: NDArray[np.bool_], mean: Floats, right: Floats) -> Floats:
+        examples, rows = self.examples, np.flatnonzero(curved)
+        X, p = examples.X, examples.p
+        by_columns = p <= max(len(rows), _FEW_COLUMNS)
+        if min(p, len(rows)) > largest_system(examples):
+            return _iterative_direction(examples, rows, self.slope, mean, right)
+        if not (isinstance(X, np.ndarray) and by_columns and len(rows) * p > _LARGEST_COPY):
+            return _copied_direction(examples, rows, self.slope, mean, right, by_columns)
+        joined, left = np.flatnonzero(curved & ~self.summed), np.flatnonzero(self.summed & ~curved)
+        if len(joined) + len(left) < len(rows):
+            self.products += self._products(X, joined) - self._products(X, left)
+        else:
+            self.products = np.asarray(self._products(X, rows))
+        self.summed = curved
+        return _solve_plus_identity(self.products - (self.slope @ curved) * np.outer(mean, mean), right)
+
+
+def _copied_direction(
+    examples: Examples, rows: Indices, slope: Floats, mean: Floats, right: Floats, by_columns: bool
+) -> Floats:
+    """Over the rows, by Woodbury's identity, unless `by_columns`."""
+    X, p, root, centre = examples.X, examples.p, np.sqrt(slope[rows]), examples.centre + mean
+    Z = X[rows]
+    if isinstance(Z, np.ndarray) or Z.nnz >= _NEARLY_DENSE * len(rows) * p:
+        Z = (Z if isinstance(Z, np.ndarray) else Z.toarray()) - centre
+        Z *= root[:, None]
+        if by_columns:
+            return _solve_plus_identity(Z.T @ Z, right)
+        return np.asarray(right - _solve_plus_identity(Z @ Z.T, Z @ right) @ Z)
+    Z = sparse.diags_array(root) @ Z
+    if by_columns:
+        return _solve_plus_identity((Z.T @ Z).toarray() - (root @ root) * np.outer(centre, centre), right)
+    cross = np.outer(Z @ centre - root * (centre @ centre) / 2, root)
+    inner = _solve_plus_identity((Z @ Z.T).toarray() - cross - cross.T, Z @ right - root * (centre @ right))
+    return np.asarray(right - Z.T @ inner + (root @ inner) * centre)
+
+
+def _iterative_direction(
+    examples: Examples, rows: Indices, slope: Floats, mean: Floats, right: Floats
+) -> Floats:
+    X, scale, slopes = examples.X, np.zeros(examples.n), slope[rows]
+
+    def product(vector: Floats) -> Floats:
+        checkpoint()
+        scale[rows] = slopes * (examples.scores(vector, rows) - mean @ vector)
+        return vector + examples.combine(scale) - scale.sum() * mean
+
+    if isinstance(X, np.ndarray):
+        spread = slopes.sum() * examples.deviation**2
+    else:
+        spread = slopes @ X[rows].power(2) - slopes.sum() * (examples.centre + mean) ** 2
+    # Only columns that stand out are scaled down: the rest share the identity's one eigenvalue.
+    diagonal = np.maximum(1 + spread, 1 + np.quantile(spread[spread > 0], 0.9) if (spread > 0).any() else 1)
+    hessian = LinearOperator((examples.p, examples.p), product, dtype=float)
+    scaling = sparse.diags_array(1 / diagonal)
+    return np.asarray(cg(hessian, right, rtol=1e-3, maxiter=_MOST_GRADIENT_STEPS, M=scaling)[0])

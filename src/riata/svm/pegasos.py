@@ -1,0 +1,183 @@
+"""Pegasos's epochs: averaging, resting rows, and a stop that a duality gap certifies.
+
+How often a row has violated the margin, as a share of the epochs, is a feasible dual variable. So the
+steps bring their own lower bound on the optimum, which a judge then tightens.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import inf, nan
+
+import numpy as np
+
+from riata._core.arrays import Floats, Indices
+from riata.svm._steps import Steps
+from riata.svm.objective import Answer, Objective, relative_gap
+from riata.svm.spaces import KernelSpace, LinearSpace
+
+# The intercept's step as a share of a typical row's. More finds it sooner, and shakes every margin.
+_BIAS = 0.05
+# The average restarts whenever the time has grown by this factor, and covers the last two stretches:
+# the last 30% to 50% of the steps.
+_RESTART = 1.41
+# Checks read every row, so the epochs between them grow by this factor.
+_CHECK_GROWTH = 1.4
+# A row rests while its margin exceeds 1 by this many deviations of the steps' noise.
+_RESTING_DISTANCE = 1.25
+# With no limit given, the exact solver takes over once the gap is not on course to close by this epoch.
+_PATIENCE = 200
+_EARLIEST_HANDOVER = 8
+# Of the intercept and the length that a check settles on.
+_PRECISION = 1e-4
+
+
+@dataclass(frozen=True)
+class Settings:
+    alpha: float
+    batch_size: int
+    max_iter: int | None
+    tol: float | None
+    average: bool
+    project: bool
+    shrinking: bool
+    fit_intercept: bool
+
+
+@dataclass
+class Progress:
+    """What one machine needs to go on. A model is (w, intercept) in one array."""
+
+    model: Floats
+    #: The weighted sums of the models in the last stretch of time and in the present one, and their weights.
+    sums: Floats
+    spans: Floats
+    time: float = 0.0
+
+    @classmethod
+    def starting_at(cls, model: Floats, time: float = 0.0) -> "Progress":
+        return cls(model, np.array([0 * model, time / 2 * model]), np.array([0, time / 2]), time)
+
+    def record(self, model: Floats, time: float) -> None:
+        if self.spans[1] >= (1 - 1 / _RESTART) * self.time:
+            self.sums[0], self.spans[0] = self.sums[1], self.spans[1]
+            self.sums[1] = self.spans[1] = 0
+        self.sums[1] += (time - self.time) * model
+        self.spans[1] += time - self.time
+        self.model, self.time = model, time
+
+    def result(self, average: bool) -> Floats:
+        return (self.sums[0] + self.sums[1]) / self.spans.sum() if average else self.model
+
+    def move_origin(self, change: Floats) -> None:
+        """Keep the same functions when `change` is taken off every row."""
+        self.model[-1] += self.model[:-1] @ change
+        self.sums[:, -1] += self.sums[:, :-1] @ change
+
+
+class Pegasos:
+    """One two-class machine. `weight` has a mean of 1 over all the rows that it will see."""
+
+    def __init__(
+        self,
+        space: LinearSpace | KernelSpace,
+        sign: Floats,
+        weight: Floats,
+        settings: Settings,
+        seed: int,
+        progress: Progress | None = None,
+    ) -> None:
+        self.space, self.settings, self.n = space, settings, len(sign)
+        self.objective = Objective(sign, weight, 1 / (settings.alpha * self.n), False, settings.fit_intercept)
+        self.facts = np.column_stack([sign, weight, space.row_squares])
+        typical = float(space.row_squares @ weight / weight.sum())
+        bias = (_BIAS * typical + settings.alpha) * settings.fit_intercept
+        self.steps = Steps(settings.alpha, bias, settings.batch_size, settings.project, seed)
+        self.progress = progress or Progress.starting_at(np.zeros(space.size + 1))
+        self.steps.time, self.steps.intercept = self.progress.time, self.progress.model[-1]
+        self.steps.square = space.square(self.progress.model[:-1])
+        #: The mean objective after each epoch.
+        self.history: list[float] = []
+        self.handed_over = False
+
+    def epoch(self, awake: Indices) -> tuple[Indices, Floats]:
+        """Step on these rows in a new order. Returns it, with the scores seen and the shares taken."""
+        steps, order, out = self.steps, awake.copy(), np.empty((2, len(awake)))
+        steps.shuffle(order)
+        batch, w = self.settings.batch_size, self.progress.model[:-1]
+        length = -(-self.space.stretch(len(order)) // batch) * batch
+        for top in range(0, len(order), length):
+            span = slice(top, top + length)
+            w = self.space.advance(steps, w, order[span], self.facts, self.n / len(order), out[:, span])
+            self.progress.record(np.append(w, steps.intercept), steps.time)
+        return order, out
+
+    def _note(self, square: float, rows: Indices | slice, scores: Floats) -> None:
+        slack = np.maximum(1 - self.objective.sign[rows] * scores, 0)
+        self.history.append(
+            self.settings.alpha * square / 2 + float(self.objective.weight[rows] @ slack) / self.n
+        )
+
+    def stream(self) -> None:
+        """One epoch over rows that are only a part of the problem."""
+        self.epoch(np.arange(self.n))
+        model = self.progress.result(self.settings.average)
+        self._note(self.space.square(model[:-1]), slice(None), self.space.scores(model[:-1]) + model[-1])
+
+    def _calibrated(self, model: Floats, scores: Floats, square: float, dual: Floats) -> Answer:
+        """The model at its best intercept and length, which the steps get least right."""
+        objective = self.objective
+        intercept = objective.best_intercept(scores, model[-1], _PRECISION)
+        stretch = objective.best_stretch(scores + intercept, square, _PRECISION)
+        loss = float(objective.cost @ objective.losses(stretch * (scores + intercept)))
+        square *= stretch**2
+        return Answer(stretch * model[:-1], stretch * intercept, dual, square, square / 2 + loss, nan)
+
+    def _awake(self, scores: Floats, order: Indices, seen: Floats) -> Indices:
+        length = np.sqrt(self.space.row_squares + self.space.row_squares.mean() + 1e-300)
+        noise = np.sqrt(np.mean(np.square((seen - scores[order]) / length[order])))
+        awake = np.flatnonzero(self.objective.sign * scores <= 1 + _RESTING_DISTANCE * noise * length)
+        return awake if len(awake) else order
+
+    def _checks(self, limit: int) -> Iterator[tuple[Answer, Indices, int]]:
+        """Run epochs. At each check, yields the answer, the rows awake, and the steps since the last."""
+        settings, space = self.settings, self.space
+        awake, violations, next_check, visits = np.arange(self.n), np.zeros(self.n), 2, 0
+        for epoch in range(1, limit + 1):
+            order, (seen, taken) = self.epoch(awake)
+            violations[order] += taken
+            visits += len(order)
+            model = self.progress.result(settings.average)
+            w, checks = model[:-1], epoch in (next_check, limit)
+            square, scores = space.square(w), space.scores(w, None if checks else awake)
+            self._note(square, slice(None) if checks else awake, scores + model[-1])
+            if checks:
+                if settings.shrinking:
+                    awake = self._awake(scores + model[-1], order, seen)
+                if settings.tol is not None or epoch == limit:
+                    dual = self.objective.cost * (violations / epoch)
+                    yield self._calibrated(model, scores, square, dual), awake, visits
+                    visits = 0
+                next_check = max(epoch + 1, int(epoch * _CHECK_GROWTH))
+
+    def solve(self) -> Answer:
+        """With no `tol`, nothing bounds the optimum, and the answer's gap is NaN."""
+        tol, limit = self.settings.tol, self.settings.max_iter or _PATIENCE
+        judge, bound = None, -inf
+        for answer, awake, visits in self._checks(limit):
+            if tol is None:
+                break
+            judge = judge or self.space.judge(self.objective, answer.dual, answer.intercept)
+            if relative_gap(answer.objective, bound) > tol:
+                bound = max(bound, judge.bound(awake, visits, tol))
+            answer, epochs = replace(answer, gap=relative_gap(answer.objective, bound)), len(self.history)
+            if answer.gap <= tol:
+                break
+            # The gap falls about as fast as the epochs grow.
+            hopeless = epochs == limit or (
+                epochs >= _EARLIEST_HANDOVER and answer.gap * epochs > 3 * tol * limit
+            )
+            if hopeless and self.settings.max_iter is None:
+                answer, self.handed_over = judge.finish(answer, tol), True
+                break
+        self.history[-1] = self.settings.alpha * answer.objective
+        return replace(answer, n_iter=len(self.history))
