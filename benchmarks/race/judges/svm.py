@@ -26,7 +26,7 @@ class Hinge:
 
     def __init__(self, X: Matrix, sign: Array, allowance: float, *, C: float = 0, alpha: float = 0) -> None:
         C, rows = C or 1 / (alpha * len(sign)), miniature_rows(sign)
-        self.task = SimpleNamespace(X=X, y=sign, C=C, alpha=1 / (C * len(sign)))
+        self.task = SimpleNamespace(family="svm", X=X, y=sign, C=C, alpha=1 / (C * len(sign)))
         self.miniature = SimpleNamespace(**vars(self.task) | {"X": X[rows], "y": sign[rows]})
         self.allowance = allowance
         # Any feasible dual point bounds the optimum from below, so this one need not be trusted.
@@ -51,7 +51,9 @@ class HeldOut:
     def __init__(self, X: Array, sign: Array, C: float) -> None:
         cut = len(sign) * 4 // 5
         rows, self.truth = miniature_rows(sign), sign[cut:]
-        self.task = SimpleNamespace(X=X[:cut], y=sign[:cut], new=X[cut:], C=C, gamma=1 / X.var(axis=0).sum())
+        self.task = SimpleNamespace(
+            family="svm", X=X[:cut], y=sign[:cut], new=X[cut:], C=C, gamma=1 / X.var(axis=0).sum()
+        )
         self.miniature = SimpleNamespace(**vars(self.task) | {"X": X[rows], "y": sign[rows], "new": X[rows]})
         reference = SVC(C=C, gamma=self.task.gamma).fit(X[:cut], sign[:cut])
         self.reference_error = 1 - reference.score(X[cut:], self.truth)

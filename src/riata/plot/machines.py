@@ -44,8 +44,7 @@ def draw_margins(ax: Axes, model: Any, plane: Plane, X: Any, y: Any, size: float
             ax.contour(across, up, scores, levels, colors=_INK, **style)
             entries.append((Line2D([], [], color=_INK, linestyle="dashed", linewidth=0.9), "margins"))
     if len(rows := _support(model, machine, X, y)):
-        rings = ax.scatter(
-            *plane.points[rows].T, s=3.5 * size, facecolors="none", edgecolors=_INK, linewidths=0.6
-        )
+        across, up = plane.points[rows].T
+        rings = ax.scatter(across, up, s=3.5 * size, facecolors="none", edgecolors=_INK, linewidths=0.6)
         entries.append((rings, "support vectors"))
     return entries

@@ -7,7 +7,7 @@ cdef class Rows:
     cdef readonly Py_ssize_t width
     cdef readonly double row_cost
 
-    cdef double dot(self, Py_ssize_t i, const double* vector) noexcept nogil
+    cdef double product(self, Py_ssize_t i, const double* vector) noexcept nogil
     cdef void add(self, Py_ssize_t i, double scale, double* vector) noexcept nogil
     cdef void fetch(self, Py_ssize_t i) noexcept nogil
     cdef double square(self, Py_ssize_t i) noexcept nogil

@@ -15,7 +15,7 @@ cdef Py_ssize_t FETCHED_BYTES = 2048
 cdef class Rows:
     """A vector has `width` numbers. A visit to a row costs about as much as `row_cost` dense numbers."""
 
-    cdef double dot(self, Py_ssize_t i, const double* vector) noexcept nogil:
+    cdef double product(self, Py_ssize_t i, const double* vector) noexcept nogil:
         return 0
 
     cdef void add(self, Py_ssize_t i, double scale, double* vector) noexcept nogil:
@@ -34,7 +34,7 @@ cdef class Rows:
             for k in range(count):
                 if k + AHEAD < count and rows[k + AHEAD] != rows[k] + AHEAD:
                     self.fetch(rows[k + AHEAD])
-                out[k] = self.dot(rows[k], &vector[0])
+                out[k] = self.product(rows[k], &vector[0])
 
     def combine(self, const Py_ssize_t[::1] rows, const double[::1] scale):
         """Σ scale[i]·row i over the given rows."""
@@ -117,7 +117,7 @@ cdef class DenseRows(Rows):
         else:
             self.doubles = matrix
 
-    cdef double dot(self, Py_ssize_t i, const double* vector) noexcept nogil:
+    cdef double product(self, Py_ssize_t i, const double* vector) noexcept nogil:
         if self.single:
             return shifted_dot(&self.singles[i, 0], &self.centre[0], vector, self.p)
         return shifted_dot(&self.doubles[i, 0], &self.centre[0], vector, self.p)
@@ -161,10 +161,10 @@ cdef class SparseRows(Rows):
         self.width, self.row_cost = self.p + TAIL, 4.0 * len(values) / (len(starts) - 1) + 50
         self.centre_square = dot(&self.centre[0], &self.centre[0], self.p)
 
-    cdef double dot(self, Py_ssize_t i, const double* vector) noexcept nogil:
+    cdef double product(self, Py_ssize_t i, const double* vector) noexcept nogil:
         cdef int64_t start = self.starts[i], count = self.starts[i + 1] - start
-        cdef double product = indexed_dot(&self.values[start], &self.columns[start], count, vector)
-        return product - vector[self.p] * self.along[i] - vector[self.p + 1]
+        cdef double plain = indexed_dot(&self.values[start], &self.columns[start], count, vector)
+        return plain - vector[self.p] * self.along[i] - vector[self.p + 1]
 
     cdef void add(self, Py_ssize_t i, double scale, double* vector) noexcept nogil:
         cdef const double* values = &self.values[0]
@@ -195,7 +195,7 @@ cdef class GramRows(Rows):
     def __init__(self, gram):
         self.gram, self.width, self.row_cost = gram, 2 * len(gram), len(gram)
 
-    cdef double dot(self, Py_ssize_t i, const double* vector) noexcept nogil:
+    cdef double product(self, Py_ssize_t i, const double* vector) noexcept nogil:
         return vector[i]
 
     cdef void add(self, Py_ssize_t i, double scale, double* vector) noexcept nogil:

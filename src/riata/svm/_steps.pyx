@@ -57,7 +57,7 @@ cdef class Steps(Workspace):
                     if k + AHEAD < count:
                         rows.fetch(order[k + AHEAD])
                         prefetch(&facts[order[k + AHEAD], 0])
-                    seen[k] = scale * rows.dot(order[k], &vector[0]) + self.intercept
+                    seen[k] = scale * rows.product(order[k], &vector[0]) + self.intercept
                 for k in range(top, bottom):
                     i = order[k]
                     slack, taken[k] = 1 - facts[i, 0] * seen[k], 0
@@ -66,7 +66,7 @@ cdef class Steps(Workspace):
                         taken[k] = smaller(1, slack / larger(step * (facts[i, 2] + self.bias), 1e-300))
                         step *= taken[k] * facts[i, 0]
                         if project:
-                            product = scale * rows.dot(i, &vector[0])
+                            product = scale * rows.product(i, &vector[0])
                             self.square += step * (2 * product + step * facts[i, 2])
                         rows.add(i, step / scale, &vector[0])
                         self.intercept += step * self.bias

@@ -38,7 +38,8 @@ cdef class Sweeps(Workspace):
         or has fallen by `reduction`. `imbalance` is Σ dual·sign. The limits on work count all runs.
         """
         cdef Py_ssize_t i, k, kept, moved, count = active.shape[0]
-        cdef double old, gradient, curvature, change, gap, violations, first_gap = -1, resting = INFINITY
+        cdef double old, score, gradient, curvature, change, gap, violations
+        cdef double first_gap = -1, resting = INFINITY
         cdef double intercept = self.intercept, bias = self.bias
         with nogil:
             while count and self.spent < most_work:
@@ -50,9 +51,8 @@ cdef class Sweeps(Workspace):
                         self.fetch(active[k + AHEAD], &dual[0])
                     i = active[k]
                     old = dual[i]
-                    gradient = (
-                        self.sign[i] * (self.rows.dot(i, &vector[0]) + intercept) - 1 + self.ridge[i] * old
-                    )
+                    score = self.rows.product(i, &vector[0]) + intercept
+                    gradient = self.sign[i] * score - 1 + self.ridge[i] * old
                     if (old == 0 and gradient > resting) or (old == self.upper[i] and gradient < -resting):
                         continue
                     active[kept] = i

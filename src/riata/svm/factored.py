@@ -64,7 +64,7 @@ class FactoredRescue:
         return LinearSolver(Examples(factor, objective.weight, True), self.tol / 100, 100).solve(objective)
 
     def attempt(self, so_far: Answer) -> Answer | None:
-        """A better answer, for about the work spent so far, if there is one. May find the margin impossible."""
+        """A better answer, for about the work spent so far, if there is one. Raises if no margin exists."""
         objective, points, n = self.objective, self.points, len(self.points)
         self.next_step = 4 * so_far.n_iter
         if objective.hard and n > _WITNESSES:

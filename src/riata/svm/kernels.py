@@ -50,7 +50,7 @@ def _squares(X: Any) -> Floats:
 
 
 def _dense(X: Any) -> Floats:
-    return np.ascontiguousarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
+    return np.ascontiguousarray(X.toarray() if hasattr(X, "toarray") else X, dtype=np.float64)
 
 
 class Kernel:

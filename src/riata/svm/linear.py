@@ -40,7 +40,7 @@ class LinearSolver:
         self.last_C = inf
         #: The scores of the last answer, intercept included.
         self.scores = np.zeros(examples.n)
-        self.sweeps_crawl = False
+        self.sweeps_crawl, self.tiny = False, examples.n * examples.rows.row_cost < _TINY
 
     def start_from(self, answer: Answer, C: float) -> None:
         self.last, self.last_C = answer, C
@@ -65,9 +65,11 @@ class LinearSolver:
             answer = replace(self.last, dual=np.minimum(dual, objective.upper), gap=inf, n_iter=0)
         if not self.sweeps_crawl:
             answer = self._sweep(objective, answer)
-        if answer.gap > self.tol and answer.n_iter < self.max_iter:
+        # The squared loss takes Newton's method only a few steps, so a tiny problem is always finished.
+        wanted = ROUNDING_GAP if self.tiny and objective.squared else self.tol
+        if answer.gap > wanted and answer.n_iter < self.max_iter:
             self.sweeps_crawl = True
-            answer = self._newton(objective, answer)
+            answer = self._newton(objective, answer, wanted)
         answer = replace(answer, intercept=objective.central_intercept(self.scores, answer.intercept))
         self.scores = self.scores + answer.intercept
         self.start_from(answer, objective.C)
@@ -85,14 +87,14 @@ class LinearSolver:
         """Sweep until the gap closes, or Newton's method would have been about as quick."""
         examples, sign, upper, ridge = self.examples, objective.sign, objective.upper, objective.ridge
         sweeps = make_sweeps(examples, objective, answer.intercept)
-        least = _FREE_WORK * (examples.n * examples.rows.row_cost < _TINY)
+        least = _FREE_WORK * self.tiny
         budget = max(newton_cost(examples, objective), least)
         dual, active = answer.dual.copy(), np.flatnonzero(objective.weight > 0)
         w, tol = examples.combine(sign * dual), self.tol
         for n_iter in range(1, self.max_iter + 1):
             value = dual.sum() - (w @ w + ridge @ (dual * dual)) / 2
-            vector = examples.vector(w)
-            sweeps.run(active, dual, vector, sign @ dual, value, tol, _REDUCTION, least, budget)
+            vector, imbalance = examples.vector(w), float(sign @ dual)
+            sweeps.run(active, dual, vector, imbalance, value, tol, _REDUCTION, least, budget)
             dual = objective.balanced(dual)
             w = examples.combine(sign * dual)
             scores = examples.scores(w)
@@ -109,7 +111,7 @@ class LinearSolver:
             tol = tol * 0.7 if answer.gap < 3 * self.tol else tol
         return answer
 
-    def _newton(self, objective: Objective, start: Answer) -> Answer:
+    def _newton(self, objective: Objective, start: Answer, tol: float) -> Answer:
         examples, best, best_scores, n_iter = self.examples, start, self.scores, start.n_iter
         for w, intercept, scores, dual in newton_rounds(examples, objective, start):
             n_iter += 1
@@ -118,7 +120,7 @@ class LinearSolver:
             answer = self._judge(objective, w, scores, intercept, dual, dual_w)
             if answer.gap <= best.gap:
                 best, best_scores = answer, self.scores
-            if best.gap <= self.tol or n_iter >= self.max_iter:
+            if best.gap <= tol or n_iter >= self.max_iter:
                 break
             # dual_w / Σ dual is half the way from a point of one class's hull to a point of the other's.
             if objective.hard and best.gap == inf and dual.any():

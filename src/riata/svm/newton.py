@@ -72,7 +72,8 @@ def _minimise(
         decrease = imbalance * rise - float(gradient @ direction)
         if not decrease > 1e-26 * dual.sum():
             break
-        step = line_minimum(slack, rate, slope, upper, w @ direction, direction @ direction, 1, 1e-12)
+        linear, quadratic = float(w @ direction), float(direction @ direction)
+        step = line_minimum(slack, rate, slope, upper, linear, quadratic, 1, 1e-12)
         w, intercept, slack = w + step * direction, intercept + step * rise, slack - step * rate
         pull, before = slope * slack, dual
         dual = np.minimum(np.maximum(pull, 0), upper)

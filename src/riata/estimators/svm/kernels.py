@@ -14,9 +14,6 @@ from riata.estimators.summary import figure, printable
 from riata.estimators.svm.labelled import Labelled
 from riata.svm.kernels import KINDS, CallableKernel, Kernel, NamedKernel, Points, PrecomputedKernel
 
-# A sparse column this many deviations from zero has next to no zeros, so centring it adds no entries.
-_FAR = 32
-
 
 def read_kernel_name(kernel: Any) -> str:
     if callable(kernel):
@@ -42,14 +39,10 @@ def learn_kernel(data: Labelled, options: Mapping[str, Any]) -> dict[str, Any]:
     if name not in KINDS:
         require_finite(X, names)
         return {"name": name} | ({"function": options["kernel"]} if name == "callable" else {})
-    weight = (
-        data.rows.weight if data.own_weight is None and options["class_weight"] is None else data.own_weight
-    )
-    weight = np.ones(X.shape[0]) if weight is None else weight / weight.max()
-    centre, rest, variance = DesignMatrix(X, centred=True, names=names).moments(weight / weight.sum())
-    origin = centre + rest
-    if sparse.issparse(X):
-        origin[np.abs(origin) <= _FAR * np.sqrt(variance)] = 0
+    own = data.own_weight
+    weight = np.ones(X.shape[0]) if own is None else own / own.max()
+    # A sparse matrix's centre is zero, except in columns that are nearly full and far from it.
+    _, origin, _, variance = DesignMatrix(X, centred=True, names=names).view(weight / weight.sum())
     return {
         "name": name,
         "gamma": _read_gamma(options["gamma"], variance),

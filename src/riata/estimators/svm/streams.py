@@ -40,7 +40,7 @@ def read_batch(
 
 @dataclass
 class Stream:
-    """The rows so far: their number, total weight, mean and variance; and each machine's state and history."""
+    """The number, weight, mean and variance of the rows so far, and each machine's state and history."""
 
     n_rows: int
     weight: float
@@ -53,7 +53,8 @@ class Stream:
     @classmethod
     def empty(cls, n_columns: int, n_classes: int) -> "Stream":
         progress = [Progress.starting_at(np.zeros(n_columns + 1)) for _ in machines(n_classes)]
-        return cls(0, 0.0, *np.zeros((3, n_columns)), progress, np.empty((len(progress), 0)))
+        zeros = np.zeros(n_columns)
+        return cls(0, 0.0, zeros, zeros, zeros, progress, np.empty((len(progress), 0)))
 
     @classmethod
     def after(cls, rows: Rows, examples: Examples, answers: Sequence[Answer], history: Floats) -> "Stream":
@@ -66,7 +67,8 @@ class Stream:
     def restored(cls, plain: dict[str, Any]) -> "Stream":
         """A copy, so that a batch that fails changes nothing."""
         plain = deepcopy(plain)
-        return cls(**plain | {"progress": [Progress(**state) for state in plain["progress"]]})
+        plain["progress"] = [Progress(**state) for state in plain["progress"]]
+        return cls(**plain)
 
     def plain(self) -> dict[str, Any]:
         return vars(self) | {"progress": [vars(state) for state in self.progress]}

@@ -298,7 +298,9 @@ class SVC(KernelModel, ClassifierMixin, Estimator):
         labels = self.classes_.tolist()
         if not hasattr(self, "coef_"):
             return Terms(
-                list(map(str, labels)), {"support vectors": self.n_support_[None] * 1.0}, "support vectors"
+                list(map(str, labels)),
+                {"support vectors": self.n_support_[None].astype(float)},
+                "support vectors",
             )
         pairs = [f"{labels[i]} against {labels[j]}" for i, j in class_pairs(len(labels))]
         names, columns = [INTERCEPT, *self.coef_names_], {"coefficient": np.c_[self.intercept_, self.coef_]}
