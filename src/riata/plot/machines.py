@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from sklearn.pipeline import Pipeline
 
 from riata.plot.plane import Plane
 
@@ -32,7 +31,7 @@ def _support(model: Any, machine: Any, X: Any, y: Any) -> Any:
 
 def draw_margins(ax: Axes, model: Any, plane: Plane, X: Any, y: Any, size: float) -> list[tuple[Artist, str]]:
     """Draw them if `model` is such a machine, and return their entries in the legend."""
-    machine = model[-1] if isinstance(model, Pipeline) else model
+    machine = model[-1] if hasattr(model, "named_steps") else model
     entries: list[tuple[Artist, str]] = []
     if not (hasattr(machine, "margin_") or hasattr(machine, "support_vectors_")):
         return entries

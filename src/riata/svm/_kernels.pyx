@@ -4,7 +4,7 @@ from scipy.linalg.cython_blas cimport dgemm
 
 from riata._core._workspace cimport Workspace
 from riata._core.elementary cimport exp
-from riata._core.vector cimport add_four, add_scaled, smaller
+from riata._core.vector cimport add_four, add_scaled, clip
 
 cpdef enum Kind:
     LINEAR, RBF, POLY, SIGMOID
@@ -13,6 +13,9 @@ cdef enum:
     # A tile stays in the second-level cache, and is large enough to repay BLAS for packing its sides.
     TILE_ROWS = 128
     TILE_COLUMNS = 256
+
+# Far points stop at e to this power, 1e-100: products of smaller values would be slow subnormal numbers.
+cdef double LEAST_EXPONENT = -230
 
 
 cdef class Formula:
@@ -32,9 +35,10 @@ cdef class Formula:
         cdef Py_ssize_t j, power = self.degree
         if self.kind == RBF:
             for j in range(n):
-                values[j] = exp(smaller(gamma * (2 * values[j] - (square + squares[j])), 0))
-                # Far points count as 0, since products of tiny values would be slow subnormal numbers.
-                values[j] = values[j] if values[j] > 1e-100 else 0
+                values[j] = clip(gamma * (2 * values[j] - (square + squares[j])), LEAST_EXPONENT, 0)
+            # Two short chains of dependent operations overlap better than one long one.
+            for j in range(n):
+                values[j] = exp(values[j])
         elif self.kind == SIGMOID:
             for j in range(n):
                 values[j] = 1 - 2 / (exp(2 * (gamma * values[j] + coef0)) + 1)

@@ -5,6 +5,7 @@ product. Rows that sit firmly at a bound rest, and catch up only before the gap 
 """
 
 from dataclasses import replace
+from functools import cached_property
 from math import inf
 
 import numpy as np
@@ -16,17 +17,20 @@ from riata.svm.factored import FactoredRescue
 from riata.svm.kernels import Kernel, Points
 from riata.svm.objective import ROUNDING_GAP, Answer, InseparableError, Objective, relative_gap
 
-# Larger working sets need fewer rounds; their kernel matrix should stay in the second-level cache.
-_WORKING_ROWS = 384
+# A working set is this share of the active rows, within limits. Larger ones need fewer rounds, and their
+# own kernel matrix costs more.
+_WORKING_SHARE, _FEWEST_WORKING, _MOST_WORKING = 1 / 8, 512, 1024
+# At most this share of a working set is kept from the last one, which stops rounds undoing each other.
+_KEPT_SHARE = 0.4
 # A working set's worst violation falls by this much. More is wasted, since the other rows then undo it.
-_REDUCTION = 0.2
+_REDUCTION = 0.15
 _STEPS_PER_ROW = 20
 # Work that costs less than the call around it, and so is spent whatever `tol` is.
 _FREE_WORK = 5e4
 # Rows rest only if that leaves at most this share of them, since it empties the cache.
 _WORTH_SHRINKING = 0.7
 # A row rests once its gradient holds it at its bound by this share of the worst violation.
-_RESTING_DISTANCE = 0.25
+_RESTING_DISTANCE = 0.05
 # Resting rows catch up, and may wake, once the gap of the others has fallen by this factor.
 _STALENESS = 30
 # With no limit given, a fit ends after this many steps for each row, or the floor.
@@ -49,6 +53,12 @@ class _Active:
         self.low, self.high, self.coef = solver.low[rows], solver.high[rows], solver.coef[rows]
         self.gradient = solver.gradient[rows]
         self.recent = rows[:0]
+        self.size = int(np.clip(_WORKING_SHARE * len(rows), _FEWEST_WORKING, _MOST_WORKING))
+
+    @cached_property
+    def _gram(self) -> Floats:
+        """For rows few enough to be one working set, round after round."""
+        return self.cache.kernel.block(self.cache.points, self.cache.points)
 
     def survey(self) -> None:
         """Note the gain from raising each coefficient and from lowering it, −∞ where a bound forbids that."""
@@ -62,7 +72,7 @@ class _Active:
         self.intercept = float(self.gradient @ free) / n_free if n_free else (top + bottom) / 2
 
     def is_worth_shrinking(self) -> bool:
-        if self.cache.has_room or len(self.rows) <= 2 * _WORKING_ROWS:
+        if self.cache.has_room or len(self.rows) <= 2 * _FEWEST_WORKING:
             return False
         distance = _RESTING_DISTANCE * self.violation
         staying = (self.rise >= self.intercept - distance) | (self.fall >= -self.intercept - distance)
@@ -70,10 +80,9 @@ class _Active:
 
     def _working_set(self) -> Indices:
         rise, fall = self.rise, self.fall
-        if len(self.rows) <= _WORKING_ROWS:
+        if len(self.rows) <= self.size:
             return np.arange(len(self.rows))
-        # Keeping some of the last set stops the rounds from undoing each other.
-        count = (_WORKING_ROWS - len(self.recent)) // 2
+        count = (self.size - len(self.recent)) // 2
         rise[self.recent] = fall[self.recent] = -inf
         rising = _largest(rise, count)
         fall[rising] = -inf
@@ -82,7 +91,7 @@ class _Active:
     def improve(self, most_steps: int) -> tuple[int, float]:
         """One round. Returns its steps, and the dual's gain."""
         chosen = self._working_set()
-        size, gram = len(chosen), self.cache.square(chosen)
+        size, gram = len(chosen), self._gram if len(chosen) == len(self.rows) else self.cache.square(chosen)
         if not np.isfinite(gram.diagonal()).all():
             raise ValueError("the kernel's values overflow; scale the columns of X, or lower gamma or degree")
         coef, low, high, before = (
@@ -103,7 +112,7 @@ class _Active:
             self.gradient -= change @ gram
         elif len(moved):
             self.gradient -= self.cache.expand(chosen[moved], change[moved])
-        self.recent = chosen[(coef > low) & (coef < high)][: _WORKING_ROWS // 3]
+        self.recent = chosen[(coef > low) & (coef < high)][: int(_KEPT_SHARE * self.size)]
         return steps, float(change @ (before + self.gradient[chosen])) / 2
 
     def gap(self) -> float:

@@ -16,9 +16,9 @@ from riata.svm.objective import ROUNDING_GAP, Answer, InseparableError, Objectiv
 _BIAS = 0.05
 # Between full checks the active rows' gap falls by this much. Less wastes work on a stale set of rows.
 _REDUCTION = 0.05
-# A problem that a sweep reads in so few numbers is swept towards rounding whatever `tol` is, for up to
-# this much work, which costs about as much as checking the input.
-_TINY, _FREE_WORK = 6e3, 2e6
+# A problem this small is swept towards rounding whatever `tol` is, for up to this much work, which costs
+# about as much as checking the input.
+_TINY_ROWS, _TINY_CELLS, _FREE_WORK = 100, 2000, 2e6
 # Hulls nearer than this share of each column's deviation touch, as far as float64 can tell.
 _TOUCHING = 1e-9
 
@@ -40,7 +40,10 @@ class LinearSolver:
         self.last_C = inf
         #: The scores of the last answer, intercept included.
         self.scores = np.zeros(examples.n)
-        self.sweeps_crawl, self.tiny = False, examples.n * examples.rows.row_cost < _TINY
+        self.sweeps_crawl, self.tiny = (
+            False,
+            examples.n <= _TINY_ROWS and examples.n * examples.p <= _TINY_CELLS,
+        )
 
     def start_from(self, answer: Answer, C: float) -> None:
         self.last, self.last_C = answer, C
@@ -59,9 +62,10 @@ class LinearSolver:
         if self.last is None:
             answer = Answer(np.zeros(examples.p), 0.0, np.zeros(examples.n), 0, inf, inf)
         else:
-            # Most dual variables are at a bound, or in proportion to a loss, and so follow C.
-            bounded = objective.squared or (self.last.dual >= self.last_C * objective.weight * 0.999).any()
-            dual = self.last.dual * (objective.C / self.last_C if bounded else 1)
+            # The best feasible multiple of the last dual point.
+            dual = self.last.dual
+            curvature = self.last.square + float(objective.ridge @ (dual * dual))
+            dual = dual * min(objective.C / self.last_C, dual.sum() / max(curvature, 1e-300))
             answer = replace(self.last, dual=np.minimum(dual, objective.upper), gap=inf, n_iter=0)
         if not self.sweeps_crawl:
             answer = self._sweep(objective, answer)

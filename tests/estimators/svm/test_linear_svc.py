@@ -102,7 +102,9 @@ def test_too_few_rounds_warn():
         riata.LinearSVC(loss="hinge", C=100, max_iter=1).fit(X, y)
 
 
-@pytest.mark.parametrize("setting", [{"penalty": "l1"}, {"multi_class": "crammer_singer"}, {"loss": "log"}])
+@pytest.mark.parametrize(
+    "setting", [{"penalty": "l1", "loss": "hinge"}, {"multi_class": "crammer_singer"}, {"loss": "log"}]
+)
 def test_other_objectives_are_refused_by_name(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         riata.LinearSVC(**setting).fit(*data.classification())
@@ -149,3 +151,25 @@ def test_a_class_with_one_row_does_not_stop_cross_validation():
     y[0] = 2
     with warnings.catch_warnings(action="error"):
         assert np.isfinite(riata.LinearSVCCV(loss="hinge").fit(X, y).cv_.mean).all()
+
+
+def test_the_grid_ends_at_the_hard_margin():
+    X, y = data.classification(100, 2)
+    X[:, 0] += 100 * y
+    model = riata.LinearSVCCV(scoring=lambda model, X, y: -model.margin_).fit(X, y)
+    assert model.Cs_[-1] == model.C_
+    assert len(model.Cs_) == 16
+
+
+@each_container
+@pytest.mark.parametrize(("shape", "C"), [((300, 20), 0.02), ((40, 100), 1), ((40, 100), 100)])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_the_l1_penalty_meets_its_optimality_conditions(container, shape, C, fit_intercept):
+    X, y = data.classification(*shape, density=0.5)
+    model = riata.LinearSVC("l1", C=C, fit_intercept=fit_intercept, tol=1e-5).fit(container(X), y)
+    pull = 2 * C * (2 * y - 1) * np.maximum(1 - (2 * y - 1) * model.decision_function(X), 0)
+    used = model.coef_[0] != 0
+    assert 0 < used.sum() < shape[1]
+    assert_allclose(pull @ X[:, used], np.sign(model.coef_[0, used]), atol=1e-3)
+    assert np.abs(pull @ X).max() <= 1.001
+    assert pull.sum() * fit_intercept == pytest.approx(0, abs=1e-4)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any, Self
 
 from riata._core.arrays import Floats
@@ -11,6 +12,7 @@ from riata.estimators import parameters
 from riata.estimators.base import LinearModel
 from riata.estimators.documentation import documented
 from riata.estimators.summary import figure
+from riata.estimators.svm.l1 import solve_l1
 from riata.estimators.svm.labelled import (
     Labelled,
     OneVersusRest,
@@ -32,6 +34,7 @@ class LinearSettings:
     fit_intercept: bool
     tol: float
     max_iter: int
+    l1: bool
 
     @classmethod
     def read(cls, options: Mapping[str, Any]) -> "LinearSettings":
@@ -40,6 +43,7 @@ class LinearSettings:
             parameters.flag("fit_intercept", options["fit_intercept"]),
             parameters.number("tol", options["tol"]),
             parameters.count("max_iter", options["max_iter"]),
+            parameters.choice("penalty", options.get("penalty", "l2"), ["l2", "l1"]) == "l1",
         )
 
     def examples(self, data: Labelled) -> Examples:
@@ -52,6 +56,8 @@ class LinearSettings:
         def solve(positive: int) -> Answer:
             sign = signs(rows.y, positive)
             objective = Objective(sign, rows.weight, C * rows.unit, self.squared, self.fit_intercept)
+            if self.l1:
+                return solve_l1(examples, objective, self.tol, self.max_iter)
             with separating(data.classes, positive):
                 return LinearSolver(examples, self.tol, self.max_iter).solve(objective)
 
@@ -84,8 +90,8 @@ class LinearSVC(LinearMachine):
 
     Parameters
     ----------
-    penalty : {"l2"}, default="l2"
-        The only penalty. For sparse coefficients, use ``LogisticRegression(l1_ratio=1)``.
+    penalty : {"l2", "l1"}, default="l2"
+        "l1" puts ‖w‖₁ in place of ‖w‖²/2, which zeroes coefficients. It needs the squared hinge.
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
         max(0, ·)² or max(0, ·).
     C : float, default=1.0
@@ -176,13 +182,12 @@ class LinearSVC(LinearMachine):
         ValueError
             If ``C=inf`` and no plane separates the classes.
         """
-        if self.penalty != "l2":
-            raise ValueError(
-                f"penalty must be 'l2'; got {self.penalty!r}. For sparse coefficients, use "
-                "LogisticRegression(l1_ratio=1)"
-            )
         parameters.choice("multi_class", self.multi_class, ["ovr"])
         C, settings = parameters.number("C", self.C, ends="(]"), LinearSettings.read(vars(self))
+        if settings.l1 and not (settings.squared and inf > C):
+            raise ValueError(
+                f"penalty='l1' needs loss='squared_hinge' and a finite C; got {self.loss!r}, {C:g}"
+            )
         data = read_labelled(X, y, sample_weight, vars(self))
         with using_threads(parameters.jobs(self.n_jobs)):
             examples = settings.examples(data)

@@ -37,6 +37,8 @@ from riata.svm.objective import Objective
 
 # An automatic grid starts where no score can be far from the null model's, and spans this factor.
 _SPAN = 1e5
+# A fit whose loss is under this share of its objective changes little at any larger C.
+_NEARLY_HARD = 0.02
 
 
 def _usable_folds(data: Labelled, cv: Any, X: Any, groups: Any, random_state: Any) -> list[Fold]:
@@ -66,6 +68,13 @@ class _FoldPaths:
         self.data, self.examples, self.settings, self.balanced = data, examples, settings, balanced
         self.score = None if scoring is None else score_loss(scoring)
         self.gaps: list[float] = []
+        #: At each C, the loss's share of the objective in every fold.
+        self.loss_shares: dict[float, list[float]] = {}
+
+    def extend(self, Cs: Floats, end: int, turn: int) -> Floats | None:
+        """Nothing is richer than the hard margin."""
+        at_hard_margin = end != 0 and max(self.loss_shares[Cs[-1]]) < _NEARLY_HARD
+        return None if at_hard_margin else extend_geometric(Cs, end, turn)
 
     def _training_weight(self, fold: Fold) -> Floats:
         data, rows = self.data, self.data.rows
@@ -90,6 +99,8 @@ class _FoldPaths:
                 objective = Objective(sign, weight, C * rows.unit, settings.squared, settings.fit_intercept)
                 answers.append(solver.solve(objective))
                 losses[index] += share @ objective.losses(solver.scores)[test]
+            shares = [1 - answer.square / 2 / answer.objective for answer in answers if answer.objective]
+            self.loss_shares.setdefault(C, []).extend(shares)
             self.gaps.append(max(answer.gap for answer in answers))
             if self.score is not None:
                 model = LinearSVC()
@@ -111,7 +122,8 @@ class LinearSVCCV(LinearMachine):
     ----------
     Cs : int or array-like, default=16
         The values of `C`, or how many to space geometrically over a factor of 100,000, from a nearly
-        constant model on. Such a grid is extended while its best value is at an end.
+        constant model on. Such a grid is extended while its best value is at an end, short of the
+        hard margin.
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
         As in `LinearSVC`.
     tol : float, default=1e-3
@@ -200,7 +212,7 @@ class LinearSVCCV(LinearMachine):
                 over_folds(paths.losses, folds, 100 * examples.n * examples.rows.row_cost),
                 Cs,
                 held_out_weights(folds, rows.weight),
-                extend_geometric if automatic else None,
+                paths.extend if automatic else None,
             ).curve
             C = float(curve.values[curve.index(rule)])
             fitted = linear_attributes(settings.fit(data, examples, C), examples.origin)

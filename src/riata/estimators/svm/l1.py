@@ -1,0 +1,50 @@
+"""The linear SVM with an L1 penalty, ‖w‖₁ + Σ cost·max(0, slack)², as a short series of lassos.
+
+On the rows that have slack, the loss is a squared error about their signs. So a proximal Newton step is
+a lasso on those rows.
+"""
+
+from math import inf
+
+import numpy as np
+
+from riata._core.arrays import Floats
+from riata.estimators.elastic_net import Lasso
+from riata.svm.examples import Examples
+from riata.svm.objective import ROUNDING_GAP, Answer, Objective, relative_gap
+
+# The gap is first order in a lasso's error, where the lasso's own gap can be second order.
+_LASSO_TOL = 1e-10
+_STEPS = 0.5 ** np.arange(30)
+
+
+def _bound(examples: Examples, objective: Objective, dual: Floats) -> float:
+    """The dual's value, once scaled so that no column's product with it exceeds 1."""
+    dual = dual / max(1, np.abs(examples.combine(objective.sign * dual)).max())
+    return float(dual.sum() - objective.ridge @ (dual * dual) / 2)
+
+
+def solve_l1(examples: Examples, objective: Objective, tol: float, max_iter: int) -> Answer:
+    sign, cost = objective.sign, objective.cost
+    lasso = Lasso(fit_intercept=objective.free_intercept, tol=_LASSO_TOL, warm_start=True)
+    w, intercept, scores = np.zeros(examples.p), 0.0, np.zeros(examples.n)
+    value, bound, n_iter = float(cost.sum()), -inf, 0
+    while n_iter < max_iter and relative_gap(value, bound) > max(tol, ROUNDING_GAP):
+        n_iter += 1
+        weight, target, level = cost * (sign * scores < 1), np.zeros(examples.p), intercept
+        if weight.any():
+            lasso.set_params(alpha=0.5 / weight.sum()).fit(examples.X, sign, weight)
+            target, level = lasso.coef_, lasso.intercept_ + lasso.coef_ @ examples.centre
+        change = examples.scores(target) + level - scores
+        for step in _STEPS:
+            trial = np.abs(w + step * (target - w)).sum() + cost @ objective.losses(scores + step * change)
+            if trial < value:
+                w, intercept = w + step * (target - w), intercept + step * (level - intercept)
+                scores = scores + step * change
+                break
+        dual = objective.balanced(2 * cost * np.maximum(1 - sign * scores, 0))
+        bound = max(bound, _bound(examples, objective, dual))
+        if not trial < value:
+            break
+        value = float(trial)
+    return Answer(w, float(intercept), dual, float(w @ w), value, relative_gap(value, bound), n_iter)
