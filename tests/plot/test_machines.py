@@ -30,3 +30,10 @@ def test_several_classes_get_rings_alone_and_other_models_neither():
     X, y = data.classification(60, 2, n_classes=3)
     assert labels(plot.boundary(riata.SVC().fit(X, y), X, y, resolution=30))[3:] == ["support vectors"]
     assert labels(plot.boundary(riata.LogisticRegression().fit(X, y), X, y, resolution=30))[3:] == []
+
+
+def test_other_rows_are_ringed_by_their_own_margins():
+    X, y = data.classification(60, 2, noise=0.5)
+    model = riata.SVC().fit(X[::-1], y[::-1])
+    rings = plot.boundary(model, X, y, resolution=30).collections[-1].get_offsets()
+    assert_allclose(rings, X[(2 * y - 1) * model.decision_function(X) <= 1.01])

@@ -17,13 +17,15 @@ _ON_THE_MARGIN = 0.01
 
 
 def _support(model: Any, machine: Any, X: Any, y: Any) -> Any:
-    """Which rows to ring: those that the fit kept if X can be its rows, else those not beyond the margin."""
-    if hasattr(machine, "shape_fit_") and machine.shape_fit_[0] == len(X):
-        return machine.support_
+    """Which rows to ring: those that the fit kept if X holds its rows, else those not beyond the margin."""
+    scores = model.decision_function(X)
+    if hasattr(machine, "shape_fit_") and machine.shape_fit_[0] == len(scores):
+        own = machine.decision_function(machine.support_vectors_)
+        if np.allclose(scores[machine.support_], own):
+            return machine.support_
     # With several classes, a machine that votes in pairs has no score that is 1 on a margin.
     if y is None or (hasattr(machine, "shape_fit_") and len(model.classes_) > 2):
         return []
-    scores = model.decision_function(X)
     sign = np.where(np.equal.outer(np.ravel(y), model.classes_), 1, -1)
     margin = sign[:, 1] * scores if scores.ndim == 1 else (sign * scores).min(axis=1)
     return np.flatnonzero(margin <= 1 + _ON_THE_MARGIN)
@@ -33,7 +35,7 @@ def draw_margins(ax: Axes, model: Any, plane: Plane, X: Any, y: Any, size: float
     """Draw them if `model` is such a machine, and return their entries in the legend."""
     machine = model[-1] if hasattr(model, "named_steps") else model
     entries: list[tuple[Artist, str]] = []
-    if not (hasattr(machine, "margin_") or hasattr(machine, "support_vectors_")):
+    if not hasattr(machine, "margin_"):
         return entries
     if len(model.classes_) == 2:
         across, up, grid = plane.grid(_RESOLUTION)

@@ -1,8 +1,8 @@
 """Pegasos's steps on mean(weight·hinge) + alpha/2·‖w‖².
 
 Shalev-Shwartz, Singer, Srebro and Cotter (2011), figures 1 and 2. w is a scale times a sum of violators,
-so a step costs one row. Unlike the paper's, a step ends where its row reaches the margin, at which point
-any share of the row's subgradient is one too. That tames the first steps, which are otherwise enormous.
+so a step costs one row. Unlike the paper's, a step is cut short a little past its row's margin, where the
+row's loss has stopped falling. That tames the first steps, which are otherwise enormous.
 """
 
 from libc.math cimport INFINITY, sqrt
@@ -13,6 +13,9 @@ from riata._core.random cimport shuffle
 from riata._core.vector cimport larger, prefetch, smaller
 from riata.svm._rows cimport AHEAD, Rows
 
+# A step makes up at most this many times its row's slack. Shrinking wears the gain away again, so at 1
+# rows would sit below their margin on average; at 2 the steps would never settle.
+cdef double REACH = 1.5
 # The scale is folded into the vector before its square can underflow.
 cdef double SMALLEST_SCALE = 1e-50
 
@@ -43,7 +46,7 @@ cdef class Steps(Workspace):
         score before its step, and `taken` the share of a full step that it took.
         """
         cdef Py_ssize_t i, k, top = 0, bottom, count = order.shape[0]
-        cdef double scale = 1, folded = 1, span, rate, step, slack, product
+        cdef double scale = 1, folded = 1, span, rate, step, slack, gain, product
         cdef bint project = self.largest_square < INFINITY
         with nogil:
             while top < count:
@@ -63,7 +66,8 @@ cdef class Steps(Workspace):
                     slack, taken[k] = 1 - facts[i, 0] * seen[k], 0
                     if slack > 0:
                         step = rate * facts[i, 1] / self.alpha
-                        taken[k] = smaller(1, slack / larger(step * (facts[i, 2] + self.bias), 1e-300))
+                        gain = larger(step * (facts[i, 2] + self.bias), 1e-300)
+                        taken[k] = smaller(1, REACH * slack / gain)
                         step *= taken[k] * facts[i, 0]
                         if project:
                             product = scale * rows.product(i, &vector[0])

@@ -27,6 +27,8 @@ _RESTING_DISTANCE = 1.25
 # With no limit given, the exact solver takes over once the gap is not on course to close by this epoch.
 _PATIENCE = 200
 _EARLIEST_HANDOVER = 8
+# The judge retires once a turn raises its bound by less than this share of `tol`.
+_SETTLED = 0.02
 # Of the intercept and the length that a check settles on.
 _PRECISION = 1e-4
 
@@ -97,7 +99,7 @@ class Pegasos:
         self.steps.square = space.square(self.progress.model[:-1])
         #: The mean objective after each epoch.
         self.history: list[float] = []
-        self.handed_over = False
+        self.handed_over, self.next_check = False, 2
 
     def epoch(self, awake: Indices) -> tuple[Indices, Floats]:
         """Step on these rows in a new order. Returns it, with the scores seen and the shares taken."""
@@ -141,38 +143,41 @@ class Pegasos:
     def _checks(self, limit: int) -> Iterator[tuple[Answer, Indices, int]]:
         """Run epochs. At each check, yields the answer, the rows awake, and the steps since the last."""
         settings, space = self.settings, self.space
-        awake, violations, next_check, visits = np.arange(self.n), np.zeros(self.n), 2, 0
+        awake, violations, visits = np.arange(self.n), np.zeros(self.n), 0
         for epoch in range(1, limit + 1):
             order, (seen, taken) = self.epoch(awake)
             violations[order] += taken
             visits += len(order)
             model = self.progress.result(settings.average)
-            w, checks = model[:-1], epoch in (next_check, limit)
+            w, checks = model[:-1], epoch in (self.next_check, limit)
             square, scores = space.square(w), space.scores(w, None if checks else awake)
             self._note(square, slice(None) if checks else awake, scores + model[-1])
             if checks:
+                self.next_check = max(epoch + 1, int(epoch * _CHECK_GROWTH))
                 if settings.shrinking:
                     awake = self._awake(scores + model[-1], order, seen)
                 if settings.tol is not None or epoch == limit:
                     dual = self.objective.cost * (violations / epoch)
                     yield self._calibrated(model, scores, square, dual), awake, visits
                     visits = 0
-                next_check = max(epoch + 1, int(epoch * _CHECK_GROWTH))
 
     def solve(self) -> Answer:
         """With no `tol`, nothing bounds the optimum, and the answer's gap is NaN."""
         tol, limit = self.settings.tol, self.settings.max_iter or _PATIENCE
-        judge, bound = None, -inf
+        judge, bound, rising = None, -inf, True
         for answer, awake, visits in self._checks(limit):
             if tol is None:
                 break
             judge = judge or self.space.judge(self.objective, answer.dual, answer.intercept)
-            if relative_gap(answer.objective, bound) > tol:
-                bound = max(bound, judge.bound(awake, visits, tol))
+            if rising and relative_gap(answer.objective, bound) > tol:
+                before, bound = bound, max(bound, judge.bound(awake, visits, tol))
+                rising = not 0 < bound - before < _SETTLED * tol * bound
             answer, epochs = replace(answer, gap=relative_gap(answer.objective, bound)), len(self.history)
             if answer.gap <= tol:
                 break
             # The gap falls about as fast as the epochs grow.
+            if epochs * answer.gap < self.next_check * tol:
+                self.next_check = min(int(epochs * answer.gap / tol) + 1, self.next_check)
             hopeless = epochs == limit or (
                 epochs >= _EARLIEST_HANDOVER and answer.gap * epochs > 3 * tol * limit
             )

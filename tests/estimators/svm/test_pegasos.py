@@ -65,8 +65,8 @@ def test_full_batches_follow_the_textbook_while_no_step_reaches_its_margin():
         assert_allclose(model.partial_fit(X, y, [0, 1]).coef_[0], w)
 
 
-@pytest.mark.parametrize(("project", "length"), [(False, 20), (True, 10)])
-def test_a_step_ends_at_its_margin_or_at_the_edge_of_the_ball(project, length):
+@pytest.mark.parametrize(("project", "length"), [(False, 30), (True, 10)])
+def test_a_step_ends_past_its_margin_or_at_the_edge_of_the_ball(project, length):
     rows, vector = DenseRows(np.array([[0.03, 0.04]]), np.zeros(2)), np.zeros(4)
     facts = np.array([[1, 100, 0.05**2]])
     Steps(0.01, 0, 1, project, 0).run(rows, np.arange(1), facts, 1, vector, np.empty(1), np.empty(1))

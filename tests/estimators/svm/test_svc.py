@@ -178,3 +178,11 @@ def test_ctrl_c_stops_long_fits():
                 print(hasattr(model, "classes_"))
     """)
     assert stopped.split() == ["False", "False"]
+
+
+def test_a_dense_fit_predicts_sparse_rows_without_filling_them_in():
+    X, y = data.classification(100, 30, density=0.1)
+    X[:, 0] += data.UNIX_TIME
+    model, rows = riata.SVC().fit(X, y), sparse.csr_array(X)
+    assert_allclose(model.decision_function(rows), model.decision_function(X), atol=1e-9)
+    assert model._against_support(rows)[2].X.nnz <= rows.nnz

@@ -14,6 +14,9 @@ from riata.estimators.summary import figure, printable
 from riata.estimators.svm.labelled import Labelled
 from riata.svm.kernels import KINDS, CallableKernel, Kernel, NamedKernel, Points, PrecomputedKernel
 
+# A column within this many deviations of zero costs no digits as it is.
+_FAR = 32
+
 
 def read_kernel_name(kernel: Any) -> str:
     if callable(kernel):
@@ -99,12 +102,17 @@ class KernelModel:
 
     def _against_support(self, X: Any) -> tuple[Kernel, Points, Points]:
         """The kernel, the support vectors and the rows of X."""
-        features, kernel = read_features(self, X), make_kernel(self._kernel)
+        features, stored, vectors = read_features(self, X), self._kernel, self.support_vectors_
+        origin = stored.get("origin")
+        if origin is not None and sparse.issparse(features.matrix) and isinstance(vectors, np.ndarray):
+            # Centring would fill in sparse rows, so only the columns that need it are moved.
+            stored = stored | {"origin": origin * (np.abs(origin) > _FAR * vectors.std(axis=0))}
+        kernel = make_kernel(stored)
         require_finite(features.matrix, features.names)
         points = kernel.points(features.matrix)
         if isinstance(kernel, PrecomputedKernel):
             return kernel, Points(None, np.zeros(len(self.support_)), self.support_), points
-        return kernel, kernel.points(self.support_vectors_), points
+        return kernel, kernel.points(vectors), points
 
     def _kernel_facts(self) -> dict[str, str]:
         stored = self._kernel

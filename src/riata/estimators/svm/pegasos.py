@@ -52,8 +52,8 @@ class PegasosClassifier(KernelModel, LinearMachine):
 
         alpha · ‖w‖²/2 + weighted mean of max(0, 1 − y · (w · x + b))
 
-    Step t has length 1/(alpha·t), and ends early if its row reaches the margin. `fit` returns the
-    iterate with its intercept and overall length set to their best values.
+    Step t has length 1/(alpha·t), and is cut short a little past its row's margin. `fit` returns
+    the iterate with its intercept and overall length set to their best values.
 
     Parameters
     ----------
