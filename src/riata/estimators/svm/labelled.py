@@ -111,7 +111,13 @@ def linear_attributes(answers: Sequence[Answer], origin: Floats) -> dict[str, An
     }
 
 
-class OneVersusRest(ClassifierMixin):
+class Classifier(ClassifierMixin):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted correctly."""
+        return float(super().score(X, y, sample_weight))
+
+
+class OneVersusRest(Classifier):
     classes_: NDArray[Any]
 
     def _scores(self, X: Any) -> Floats:

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
 from riata._core.arrays import Floats, Indices
 from riata._core.design import require_finite
@@ -26,6 +25,7 @@ from riata.estimators.svm.kernels import (
     training_points,
 )
 from riata.estimators.svm.labelled import (
+    Classifier,
     Labelled,
     margins,
     read_labelled,
@@ -46,7 +46,7 @@ _LINEAR_ROUNDS = 1000
 
 @public
 @documented
-class SVC(KernelModel, ClassifierMixin, Estimator):
+class SVC(KernelModel, Classifier, Estimator):
     """The support vector machine with a kernel, solved to a duality gap. Several classes vote in pairs.
 
     It minimises, over f(x) = w · φ(x) + b, where φ(x) · φ(x′) is the kernel and y = ±1::
