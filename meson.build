@@ -30,6 +30,7 @@ kernels = {
     '_quadratic', '_cholesky', '_screen', '_working_set', '_descent', '_path',
     '_lars', '_losses', '_coupled', '_newton',
   ],
+  'svm': ['_rows', '_line', '_sweeps', '_steps', '_kernels', '_smo'],
 }
 
 # One copy of Cython's memoryview code serves every kernel.

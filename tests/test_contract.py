@@ -32,7 +32,12 @@ SOLVER_PARAMETERS = {"solver", "precompute", "selection", "algorithm", "dual", "
 # By class name: the parameters and fitted attributes of its namesake that it lacks for a reason of its own.
 LEFT_OUT = {}
 # By class name: {check: the numerical rule that forces the waiver}.
-WAIVED_CHECKS = {}
+WAIVED_CHECKS = {
+    "PegasosClassifier": {
+        f"check_sample_weight_equivalence_on_{kind}_data": "random steps count weights in distribution"
+        for kind in ("dense", "sparse")
+    }
+}
 
 
 def parameters_of(function):
@@ -298,7 +303,7 @@ BAD_PARAMETERS = {
     "eps": [-1],
     "fit_intercept": ["yes"],
     "l1_ratio": [-0.1, 1.5, np.nan],
-    "max_iter": [-1, 2.5],
+    "max_iter": [-2, 2.5],
     "n_jobs": [0, 1.5],
     "penalty_factor": [-1, np.nan, [1, 1]],
     "positive": ["yes"],

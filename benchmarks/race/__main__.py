@@ -17,7 +17,7 @@ from benchmarks.race.worker import Worker
 
 log = logging.getLogger(__name__)
 
-PYTHON_PEERS = ("scikit-learn", "skglm", "celer", "adelie")
+PYTHON_PEERS = ("scikit-learn", "skglm", "celer", "adelie", "intelex")
 R_PEERS = ("glmnet", "lars", "elasticnet")
 LIBRARIES = (RIATA, BASELINE, *PYTHON_PEERS, *R_PEERS)
 
@@ -31,6 +31,8 @@ def argument_parser() -> argparse.ArgumentParser:
     add("--skip", action="append", choices=LIBRARIES, default=[], help="leave this library out (repeatable)")
     add("--data", type=Path, metavar="FILE.npz", help="race on your own X and y")
     add("--leukemia", type=Path, metavar="FILE.npz", help="the gene data, whose races are skipped without it")
+    add("--fashion", type=Path, metavar="FILE.npz", help="the image data, whose races are skipped without it")
+    add("--intelex-python", default=sys.executable, metavar="PYTHON", help="a Python that has sklearnex")
     add("--adelie-python", default=sys.executable, metavar="PYTHON", help="a Python that has adelie")
     add("--rscript", default="Rscript", help="an Rscript that has the R peers")
     add("--patience", type=float, default=0.75, metavar="SECONDS", help="extra time before a cut-off")
@@ -41,7 +43,7 @@ def argument_parser() -> argparse.ArgumentParser:
 def make_worker(library: str, arguments: argparse.Namespace) -> Worker:
     if library in R_PEERS:
         return Worker([arguments.rscript, "benchmarks/race/serve.R"])
-    python = arguments.adelie_python if library == "adelie" else sys.executable
+    python = getattr(arguments, f"{library}_python", sys.executable)
     # skglm compiles its solvers afresh in each process.
     return Worker([python, "-m", "benchmarks.race.serve"], interruptible=library == "skglm")
 
@@ -60,7 +62,7 @@ def main() -> None:
     parser = argument_parser()
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s", level=logging.INFO if arguments.verbose else logging.WARNING)
-    for path in (arguments.data, arguments.leukemia):
+    for path in (arguments.data, arguments.leukemia, arguments.fashion):
         if path and not path.is_file():
             parser.error(f"{path} is not a file")
 

@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from riata.estimators.path import Path as Path
     from riata.estimators.ridge import Ridge as Ridge
     from riata.estimators.ridge_cv import RidgeCV as RidgeCV
+    from riata.estimators.svm.linear import LinearSVC as LinearSVC
+    from riata.estimators.svm.linear_cv import LinearSVCCV as LinearSVCCV
+    from riata.estimators.svm.pegasos import PegasosClassifier as PegasosClassifier
+    from riata.estimators.svm.svc import SVC as SVC
     from riata.selection.curve import CVCurve as CVCurve
 
 # Names load on first use, so that importing riata costs nothing and its solvers need no scikit-learn.
@@ -42,6 +46,10 @@ _HOMES = {
     "Path": "estimators.path",
     "Ridge": "estimators.ridge",
     "RidgeCV": "estimators.ridge_cv",
+    "LinearSVC": "estimators.svm.linear",
+    "LinearSVCCV": "estimators.svm.linear_cv",
+    "PegasosClassifier": "estimators.svm.pegasos",
+    "SVC": "estimators.svm.svc",
     "fit_path": "estimators.fit_path",
     "lars_en_path": "estimators.lars_path",
 }

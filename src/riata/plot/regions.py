@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from riata.estimators import parameters
 from riata.estimators.labels import read_labels
 from riata.plot.canvas import GREY, axes, colour, label_axes, legend, point_style, short
+from riata.plot.machines import draw_margins
 from riata.plot.plane import read_plane
 
 _TINT = 0.18
@@ -21,6 +22,8 @@ _FEW_POINTS = 500
 
 def boundary(model: Any, X: Any, y: Any = None, *, resolution: int = 400, ax: Axes | None = None) -> Axes:
     """Shade the plane by the class that a model predicts, and draw the rows on it.
+
+    riata's support vector machines also get rings round their support vectors and, with two classes, margins.
 
     Parameters
     ----------
@@ -88,6 +91,7 @@ def boundary(model: Any, X: Any, y: Any = None, *, resolution: int = 400, ax: Ax
             members = plane.points[codes == code]
             handles[index] = ax.scatter(members[:, 0], members[:, 1], **point_style(index), **dots)
     entries = list(zip(handles, map(short, classes), strict=True))
+    entries += draw_margins(ax, model, plane, X, y, dots["s"])
     legend(ax, entries, loc="best" if crowding == 1 else "upper right", markerscale=(30 / dots["s"]) ** 0.5)
     label_axes(ax, *plane.names)
     return ax
