@@ -1,0 +1,149 @@
+"""Cross-validate a model that predicts held-out rows for every value of its knob at once."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.model_selection import LeaveOneOut
+
+from riata._core.arrays import Floats, Indices
+from riata._core.folds import Fold
+from riata.selection.curve import CVCurve
+from riata.selection.splits import make_folds
+from riata.selection.validation import Extender, cross_validate, held_out_weights, over_folds, score_loss
+
+# A score of pooled predictions gets its standard error from a jackknife that leaves out each of this many
+# groups in turn. Each costs a call of the scorer for every value.
+_JACKKNIFE_GROUPS = 5
+
+#: Takes some held-out rows' places and their predictions, shaped (rows, values, ...), which it may change.
+Sink = Callable[[Any, NDArray[Any]], None]
+#: Feeds the sink a fold's predictions at some values. The fold None leaves out each row in turn.
+Predictor = Callable[[Fold | None, NDArray[Any], Sink], None]
+
+
+class _RecordedRegressor(RegressorMixin, BaseEstimator):
+    """Hands a scorer the predictions that are already made."""
+
+    def __init__(self, predictions: Floats) -> None:
+        self.predictions = predictions
+
+    def predict(self, X: Any) -> Floats:
+        return self.predictions
+
+
+class _RecordedClassifier(ClassifierMixin, BaseEstimator):
+    def __init__(self, shares: Floats, classes_: NDArray[Any]) -> None:
+        self.shares, self.classes_ = shares, classes_
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return np.asarray(self.classes_[self.shares.argmax(axis=1)])
+
+    def predict_proba(self, X: Any) -> Floats:
+        return self.shares
+
+
+def read_folds(
+    options: dict[str, Any],
+    X: Any,
+    y: NDArray[Any],
+    groups: Any,
+    kept: Indices | None,
+    *,
+    stratify: bool = False,
+) -> list[Fold] | None:
+    """The folds, or None to leave out each row in turn."""
+    cv, n_rows = "loo" if options["cv"] is None else options["cv"], len(y if kept is None else kept)
+    if n_rows > 1 and (
+        isinstance(cv, LeaveOneOut) or (isinstance(cv, str) and cv == "loo" and groups is None)
+    ):
+        return None
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        return make_folds(cv, X, y, groups, kept, stratify=stratify, random_state=options["random_state"])
+
+
+def fewest_training_rows(folds: list[Fold] | None, n_rows: int) -> int:
+    if folds is None:
+        return n_rows - 1
+    return min(n_rows - len(fold.test) if fold.listed_train is None else len(fold.train) for fold in folds)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """`y` holds targets, or codes of the `classes`.
+
+    A classifier predicts codes, or shares if there is a `scoring`. A regressor predicts a last axis of targets.
+    """
+
+    X: Any
+    y: NDArray[Any]
+    classes: NDArray[Any] | None
+    weight: Floats | None
+    scoring: Any
+    predict: Predictor
+
+    def curve(self, folds: list[Fold] | None, values: NDArray[Any], extend: Extender | None) -> CVCurve:
+        weight = np.ones(len(self.y)) if self.weight is None else self.weight / self.weight.max()
+        if folds is not None:
+            losses_at, fold_weights = over_folds(self._fold_losses, folds), held_out_weights(folds, weight)
+        elif self.scoring is None:
+            losses_at, fold_weights = lambda values: self._row_losses(None, values), weight
+        else:
+            losses_at, fold_weights = self._pooled_losses, np.ones(min(_JACKKNIFE_GROUPS, len(self.y)))
+        return cross_validate(losses_at, values, fold_weights, extend).curve
+
+    def _row_losses(self, fold: Fold | None, values: NDArray[Any]) -> Floats:
+        y = self.y if fold is None else self.y[fold.test]
+        losses = np.empty((len(y), len(values)))
+
+        def sink(places: Any, predictions: NDArray[Any]) -> None:
+            if self.classes is not None:
+                losses[places] = predictions != y[places, None]
+                return
+            predictions -= y[places].reshape(len(predictions), 1, -1)
+            np.square(predictions, out=predictions)
+            losses[places] = predictions[..., 0] if predictions.shape[2] == 1 else predictions.mean(axis=2)
+
+        self.predict(fold, values, sink)
+        return losses
+
+    def _predictions(self, fold: Fold | None, values: NDArray[Any]) -> Floats:
+        n_outputs = self.y[0].size if self.classes is None else len(self.classes)
+        predictions = np.empty((len(self.y if fold is None else fold.test), len(values), n_outputs))
+        self.predict(fold, values, predictions.__setitem__)
+        return predictions
+
+    def _scored(self, rows: Indices, predictions: Floats) -> Floats:
+        loss, X, y = score_loss(self.scoring), self.X[rows], self.y[rows]
+        weight, by_value = None if self.weight is None else self.weight[rows], predictions.swapaxes(0, 1)
+        if self.classes is None:
+            return np.array(
+                [loss(_RecordedRegressor(one.reshape(y.shape)), X, y, weight) for one in by_value]
+            )
+        y = self.classes[y]
+        return np.array([loss(_RecordedClassifier(one, self.classes), X, y, weight) for one in by_value])
+
+    def _fold_losses(self, fold: Fold, values: NDArray[Any]) -> Floats:
+        if self.scoring is not None:
+            return self._scored(fold.test, self._predictions(fold, values))
+        weight = None if self.weight is None else self.weight[fold.test]
+        return np.asarray(np.average(self._row_losses(fold, values), axis=0, weights=weight))
+
+    def _pooled_losses(self, values: NDArray[Any]) -> Floats:
+        """Many scores mean nothing for one row, so all rows' predictions are scored together.
+
+        The result is the jackknife's pseudo-values, moved to have that score as their mean.
+        """
+        predictions, n = self._predictions(None, values), len(self.y)
+        n_groups = min(_JACKKNIFE_GROUPS, n)
+        # Dealing the rows out in the order of their targets gives each group its share of every class.
+        order = np.argsort(self.y.reshape(n, -1)[:, 0], kind="stable")
+        samples = (np.delete(order, slice(group, None, n_groups)) for group in range(n_groups))
+        without = np.array([self._scored(rows, predictions[rows]) for rows in samples])
+        spread = (n_groups - 1) * (without.mean(axis=0) - without)
+        return np.asarray(self._scored(np.arange(n), predictions) + np.where(np.isfinite(spread), spread, 0))

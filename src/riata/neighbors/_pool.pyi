@@ -1,0 +1,3 @@
+from riata._core.arrays import Floats, Indices
+
+def drop_own(distance: Floats, index: Indices, own: Indices) -> None: ...

@@ -1,0 +1,207 @@
+"""The k best candidates of one query, by distance and then by row.
+
+A heap would mispredict a branch or more for each candidate. Here candidates are appended unsorted, the
+bound is lowered now and then by counting, and only the last survivors are sorted, by ranks. All of that
+is vector work.
+"""
+
+from libc.float cimport DBL_EPSILON, DBL_MAX
+from libc.math cimport INFINITY, nextafter, sqrt
+from libc.stdint cimport int32_t, int64_t
+
+from riata._core.elementary cimport Bits
+from riata._core.vector cimport copy, larger, smaller
+
+cdef enum:
+    # Ranking is quadratic, but takes this many at a time and has no branch to mispredict.
+    RANK_LANES = 32
+    MOST_RANKED = 128
+    BUCKETS = 64
+    # Past this many halvings the keys are tied or wildly spread, and a sort is the quicker way.
+    MOST_HALVINGS = 14
+
+# Squares within this ratio may have the same root, and then they tie.
+cdef double SAME_ROOT = 1 + 4 * DBL_EPSILON
+
+
+cdef void rank_sort(
+    double* key, double* row, Py_ssize_t n, double* spare_key, double* spare_row
+) noexcept nogil:
+    """Place by rank in single precision, and let an insertion sort settle whatever ties there."""
+    cdef float rough[MOST_RANKED]
+    cdef int32_t rank[MOST_RANKED]
+    cdef int32_t taken[MOST_RANKED]
+    cdef int32_t below[RANK_LANES]
+    cdef Py_ssize_t i, j, lane, first = 0
+    cdef double value, label
+    for i in range((n + RANK_LANES - 1) // RANK_LANES * RANK_LANES):
+        rough[i], taken[i] = <float>key[i], 0
+    while first < n:
+        for lane in range(RANK_LANES):
+            below[lane] = 0
+        for j in range(n):
+            for lane in range(RANK_LANES):
+                below[lane] += rough[j] < rough[first + lane]
+        for lane in range(RANK_LANES):
+            rank[first + lane] = below[lane]
+        first += RANK_LANES
+    for i in range(n):
+        j = rank[i] + taken[rank[i]]
+        taken[rank[i]] += 1
+        spare_key[j], spare_row[j] = key[i], row[i]
+    for i in range(n):
+        value, label, j = spare_key[i], spare_row[i], i
+        while j and (key[j - 1] > value) | ((key[j - 1] == value) & (row[j - 1] > label)):
+            key[j], row[j] = key[j - 1], row[j - 1]
+            j -= 1
+        key[j], row[j] = value, label
+
+
+cdef void sort(double* key, double* row, Py_ssize_t n, double* spare_key, double* spare_row) noexcept nogil:
+    """Sort by key and then by row. Each level deals into buckets of equal width, so its range shrinks."""
+    cdef Py_ssize_t ends[BUCKETS + 1]
+    cdef Py_ssize_t i, place, start = 0, n_buckets = min(n // 20, <Py_ssize_t>BUCKETS)
+    cdef const double* by = key
+    cdef double low, high, top = n_buckets - 0.5
+    if n <= MOST_RANKED:
+        rank_sort(key, row, n, spare_key, spare_row)
+        return
+    low, high = least(key, n), greatest(key, n)
+    if low == high:
+        by, low, high = row, least(row, n), greatest(row, n)
+    for i in range(n_buckets + 1):
+        ends[i] = 0
+    for i in range(n):
+        ends[<int32_t>((by[i] - low) / (high - low) * top) + 1] += 1
+    for i in range(n_buckets):
+        ends[i + 1] += ends[i]
+    for i in range(n):
+        place = <int32_t>((by[i] - low) / (high - low) * top)
+        spare_key[ends[place]], spare_row[ends[place]] = key[i], row[i]
+        ends[place] += 1
+    copy(spare_key, key, n)
+    copy(spare_row, row, n)
+    for i in range(n_buckets):
+        sort(key + start, row + start, ends[i] - start, spare_key, spare_row)
+        start = ends[i]
+
+
+cdef inline double greatest(const double* values, Py_ssize_t n) noexcept nogil:
+    """Non-negative doubles order as their bits do, and a reduction of integers vectorises."""
+    cdef Bits item, result
+    cdef int64_t best = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        item.real = values[i]
+        best = max(best, <int64_t>item.whole)
+    result.whole = best
+    return result.real
+
+
+cdef inline double least(const double* values, Py_ssize_t n) noexcept nogil:
+    cdef Bits item, result
+    cdef int64_t best = 0x7FFFFFFFFFFFFFFF
+    cdef Py_ssize_t i
+    for i in range(n):
+        item.real = values[i]
+        best = min(best, <int64_t>item.whole)
+    result.whole = best
+    return result.real
+
+
+cdef class Pool(Workspace):
+    """With `squared`, keys are the squares of the distances that come in and go out."""
+
+    def __init__(self, Py_ssize_t k, bint squared):
+        self.k, self.squared, self.slack = k, squared, max(k // 2, 12)
+        cdef Py_ssize_t room = k + 2 * self.slack + BATCH + RANK_LANES
+        self.key, self.row = self.doubles(room), self.doubles(room)
+        self.spare_key, self.spare_row = self.doubles(room), self.doubles(room)
+
+    cdef void begin(self, double limit) noexcept nogil:
+        """Start a query that wants nothing farther than `limit`."""
+        self.count, self.trigger, self.tied, self.last = 0, self.k, INFINITY, INFINITY
+        self.bound = smaller(limit * limit * SAME_ROOT if self.squared else limit, DBL_MAX)
+
+    cdef void resume(self, const double* distance, const Py_ssize_t* index, double limit) noexcept nogil:
+        """Go on from what `finish` wrote."""
+        self.begin(limit)
+        while self.count < self.k and index[self.count] >= 0:
+            self.key[self.count], self.row[self.count] = distance[self.count], index[self.count]
+            self.count += 1
+        self.adopt()
+
+    cdef void tighten(self) noexcept nogil:
+        """Lower the bound until little more than k candidates are within it, and drop the rest."""
+        cdef double* key = self.key
+        cdef double* row = self.row
+        cdef Py_ssize_t i, _, within, n = self.count, kept = n, k = self.k
+        cdef double value, middle, low = 0, high = greatest(key, n)
+        for _ in range(MOST_HALVINGS):
+            if kept <= k + 1 + k // 8:
+                break
+            middle, within = 0.5 * (low + high), 0
+            for i in range(n):
+                within += key[i] <= middle
+            low = middle if within < k else low
+            high = high if within < k else middle
+            kept = kept if within < k else within
+        high = smaller(high * SAME_ROOT, self.bound)
+        kept = 0
+        for i in range(n):
+            value = key[i]
+            key[kept], row[kept] = value, row[i]
+            kept += value <= high
+        self.count, self.bound, self.trigger = kept, high, kept + self.slack
+        if kept > k + self.slack // 2:
+            self.order()
+            self.adopt()
+
+    cdef void order(self) noexcept nogil:
+        """Turn the keys into distances, and keep the best k in order."""
+        cdef double* key = self.key
+        cdef Py_ssize_t i
+        if self.squared:
+            for i in range(self.count):
+                key[i] = sqrt(key[i])
+        sort(key, self.row, self.count, self.spare_key, self.spare_row)
+        self.count = min(self.count, self.k)
+
+    cdef void adopt(self) noexcept nogil:
+        """Turn ordered distances back into keys. The last of k then says who can still get in."""
+        cdef Py_ssize_t i
+        cdef double worst = self.key[self.count - 1] if self.count else 0
+        if self.squared:
+            for i in range(self.count):
+                self.key[i] *= self.key[i]
+        if self.count < self.k:
+            return
+        self.tied, self.last = self.key[self.k - 1], self.row[self.k - 1]
+        self.bound, self.trigger = smaller(self.tied * SAME_ROOT, self.bound), self.k + self.slack
+        while self.squared and self.tied > 0 and sqrt(nextafter(self.tied, 0)) == worst:
+            self.tied = larger(nextafter(self.tied, 0), 0)
+
+    cdef void finish(self, double* distance, Py_ssize_t* index) noexcept nogil:
+        """Write the k best. Places that nothing fills get an infinite distance and the row -1."""
+        cdef Py_ssize_t i
+        if self.count > max(self.k + self.k // 4, <Py_ssize_t>RANK_LANES):
+            self.tighten()
+        self.order()
+        for i in range(self.count):
+            distance[i], index[i] = self.key[i], <Py_ssize_t>self.row[i]
+        for i in range(self.count, self.k):
+            distance[i], index[i] = INFINITY, -1
+
+
+def drop_own(double[:, ::1] distance, Py_ssize_t[:, ::1] index, const Py_ssize_t[::1] own):
+    """Close each row over its query's own entry, so that all but the last column are other rows."""
+    cdef Py_ssize_t i, j, place, k = index.shape[1] - 1
+    with nogil:
+        for i in range(index.shape[0]):
+            place = 0
+            while place < k and index[i, place] != own[i]:
+                place += 1
+            for j in range(place, k):
+                distance[i, j] = distance[i, j + 1]
+            for j in range(place, k):
+                index[i, j] = index[i, j + 1]

@@ -1,0 +1,118 @@
+"""Dense or compressed rows, and the exact key between two of them."""
+
+from libc.math cimport fabs
+
+from riata._core.vector cimport LANES, clear_lanes, dot, fill, larger, sum_lanes
+from riata.neighbors._metric cimport (
+    CHEBYSHEV,
+    COSINE,
+    EUCLIDEAN,
+    MANHATTAN,
+    MINKOWSKI,
+    Kind,
+    joined,
+    kind_of,
+    power_norm,
+)
+
+# Above this cosine, 1 − cos cancels, and half the squared chord is the accurate form. Below it, 1 − cos
+# keeps all rows that share no column exactly tied.
+cdef double NEARLY_PARALLEL = 0.9
+
+
+cdef inline double dense_key(
+    Kind kind, const double* x, const double* y, const double* weight, Py_ssize_t n
+) noexcept nogil:
+    cdef double lanes[LANES]
+    cdef double rest = 0
+    cdef Py_ssize_t i = 0, lane
+    clear_lanes(lanes)
+    while i + LANES <= n:
+        for lane in range(LANES):
+            lanes[lane] = joined(kind, lanes[lane], x[i + lane] - y[i + lane], weight[i + lane])
+        i += LANES
+    for lane in range(i, n):
+        rest = joined(kind, rest, x[lane] - y[lane], weight[lane])
+    if kind != CHEBYSHEV:
+        return sum_lanes(lanes) + rest
+    for lane in range(LANES):
+        rest = larger(rest, lanes[lane])
+    return rest
+
+
+cdef inline double sparse_key(
+    Rows left, Py_ssize_t i, Rows right, Py_ssize_t j, double power, const double* weight, double* room
+) noexcept nogil:
+    """One merge of the two rows' sorted columns."""
+    cdef Kind kind = kind_of(power), summed = EUCLIDEAN if kind == COSINE else kind
+    cdef Py_ssize_t a = left.starts[i], b = right.starts[j], a_column, b_column, column, count = 0
+    cdef Py_ssize_t a_end = left.starts[i + 1], b_end = right.starts[j + 1]
+    cdef double x, y, key = 0, product = 0
+    while a < a_end or b < b_end:
+        a_column = left.columns[a] if a < a_end else left.width
+        b_column = right.columns[b] if b < b_end else left.width
+        column = min(a_column, b_column)
+        x = left.values[a] if a_column == column else 0
+        y = right.values[b] if b_column == column else 0
+        a += a_column == column
+        b += b_column == column
+        if kind == MINKOWSKI:
+            room[count] = fabs(x - y) * weight[column]
+            count += 1
+        else:
+            key = joined(summed, key, x - y, weight[column])
+            product += x * y
+    if kind == COSINE:
+        return key / 2 if product > NEARLY_PARALLEL else 1 - product
+    return power_norm(room, count, power) if kind == MINKOWSKI else key
+
+
+cdef class Rows:
+    """A view of a C-ordered array, or of the (values, sorted columns, starts) of compressed rows."""
+
+    def __init__(self, arrays, Py_ssize_t width):
+        cdef const double[:, ::1] matrix
+        cdef const double[::1] values
+        cdef const Py_ssize_t[::1] columns, starts
+        self.arrays, self.width = arrays, width
+        if isinstance(arrays, tuple):
+            values, columns, starts = arrays
+            self.values, self.columns, self.starts = &values[0], &columns[0], &starts[0]
+            self.n_rows = starts.shape[0] - 1
+        else:
+            matrix = arrays
+            self.values, self.n_rows = &matrix[0, 0], matrix.shape[0]
+
+    cdef const double* dense(self, Py_ssize_t i, double* room) noexcept nogil:
+        """Row i, spelt out in `room` if it has to be."""
+        cdef Py_ssize_t entry
+        if self.starts == NULL:
+            return self.values + i * self.width
+        fill(room, 0, self.width)
+        for entry in range(self.starts[i], self.starts[i + 1]):
+            room[self.columns[entry]] = self.values[entry]
+        return room
+
+    cdef double key(
+        self, Py_ssize_t i, Rows other, Py_ssize_t j, double power, const double* weight, double* room
+    ) noexcept nogil:
+        """Between row i and row j of `other`, which is stored the same way. `room` holds a row."""
+        cdef Kind kind = kind_of(power)
+        cdef Py_ssize_t column, n = self.width
+        cdef double product
+        if self.starts != NULL:
+            return sparse_key(self, i, other, j, power, weight, room)
+        cdef const double* x = self.values + i * n
+        cdef const double* y = other.values + j * n
+        if kind == EUCLIDEAN:
+            return dense_key(EUCLIDEAN, x, y, weight, n)
+        if kind == MANHATTAN:
+            return dense_key(MANHATTAN, x, y, weight, n)
+        if kind == CHEBYSHEV:
+            return dense_key(CHEBYSHEV, x, y, weight, n)
+        if kind == COSINE:
+            product = dot(x, y, n)
+            return dense_key(EUCLIDEAN, x, y, weight, n) / 2 if product > NEARLY_PARALLEL else 1 - product
+        for column in range(n):
+            room[column] = fabs(x[column] - y[column]) * weight[column]
+        return power_norm(room, n, power)

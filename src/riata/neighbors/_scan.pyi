@@ -1,0 +1,40 @@
+from riata._core.arrays import Floats, Indices
+from riata.neighbors._rows import Rows
+from riata.neighbors.screen import Singles
+
+def roughen(
+    rows: Rows,
+    start: int,
+    stop: int,
+    centre: Floats,
+    gain: Floats,
+    unit: bool,
+    rough: Singles,
+    squares: Singles,
+) -> None: ...
+
+class Scanner:
+    def __init__(
+        self,
+        rows: Rows,
+        queries: Rows,
+        power: float,
+        weight: Floats,
+        limit: Floats,
+        distance: Floats,
+        index: Indices,
+    ) -> None: ...
+    def read(self, start: int, stop: int) -> None: ...
+    def screen(
+        self, products: Singles, start: int, squares: Singles, own: Singles, zoom: float, eager: bool
+    ) -> None: ...
+    def screen_sparse(
+        self,
+        values: Singles,
+        rows: Indices,
+        starts: Indices,
+        rough: Singles,
+        squares: Singles,
+        own: Singles,
+        zoom: float,
+    ) -> None: ...

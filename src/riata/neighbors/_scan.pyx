@@ -1,0 +1,187 @@
+"""Search by reading every row: screened by single-precision products where the metric allows.
+
+For rows x and q with m terms in common, rounded to float32 with unit roundoff u, the computed ‖x‖² + ‖q‖² − 2x·q is
+within γ(‖x‖² + ‖q‖²) of the true squared distance, where γ = (1 + u)^(m + 16) − 1: m roundings in the
+product, in any order, and sixteen for the conversions and the sums here. So
+each row carries a lower and an upper value of its square. A row is passed over only if its lower bound
+exceeds the k-th upper bound; all others get their exact key in double precision.
+"""
+
+from libc.math cimport INFINITY, expm1
+from libc.stdint cimport int32_t
+
+from riata._core._workspace cimport Workspace
+from riata._core.vector cimport clip, dot, smaller
+from riata.neighbors._metric cimport EUCLIDEAN, kind_of
+from riata.neighbors._pool cimport Pool, offer
+from riata.neighbors._rows cimport Rows
+
+cdef enum:
+    # Rows are tested this many at a time, and one by one only if some of them pass.
+    STRETCH = 64
+    # More groups for each neighbour make the k-th least of their minima a closer bound.
+    GROUPS_PER_NEIGHBOUR = 6
+
+# Covers all that underflows in single precision.
+cdef double UNDERFLOW = 1e-30
+# A row with a greater square might overflow a product, so it is never screened out.
+cdef double GREATEST_SQUARE = 1e30
+
+
+def roughen(
+    Rows rows, Py_ssize_t start, Py_ssize_t stop, const double[::1] centre, const double[::1] gain,
+    bint unit, float[::1] rough, float[:, ::1] squares,
+):
+    """Write these rows, centred and scaled, in single precision, and the bounds of their squares.
+
+    Compressed rows are not centred. With `unit`, even a row of zeros counts as of length one.
+    """
+    cdef Workspace scratch = Workspace()
+    cdef double* moved = scratch.doubles(rows.width)
+    cdef Py_ssize_t i, j, first, n
+    cdef double square, error
+    with nogil:
+        for i in range(start, stop):
+            if rows.starts == NULL:
+                first, n = i * rows.width, rows.width
+                for j in range(n):
+                    moved[j] = (rows.values[first + j] - centre[j]) * gain[j]
+            else:
+                first, n = rows.starts[i], rows.starts[i + 1] - rows.starts[i]
+                for j in range(n):
+                    moved[j] = rows.values[first + j] * gain[rows.columns[first + j]]
+            square = 1 if unit else dot(moved, moved, n)
+            if square < GREATEST_SQUARE:
+                error = expm1((n + 16) * 2.0 ** -24) * square + UNDERFLOW
+                squares[0, i], squares[1, i] = <float>(square - error), <float>(square + error)
+                for j in range(n):
+                    rough[first + j] = <float>moved[j]
+            else:
+                squares[0, i], squares[1, i] = -INFINITY, INFINITY
+                for j in range(n):
+                    rough[first + j] = 0
+
+
+cdef class Scanner(Workspace):
+    """Improves the neighbours in `distance` and `index` with one span of rows after another."""
+
+    cdef Rows rows, queries
+    cdef Pool pool, ceiling
+    cdef const double[::1] weight, limit
+    cdef double[:, ::1] distance
+    cdef Py_ssize_t[:, ::1] index
+    cdef double power, cost
+    cdef double* room
+    cdef float* minima
+
+    def __init__(
+        self, Rows rows, Rows queries, double power, const double[::1] weight, const double[::1] limit,
+        double[:, ::1] distance, Py_ssize_t[:, ::1] index,
+    ):
+        cdef Py_ssize_t k = index.shape[1]
+        self.rows, self.queries, self.power, self.weight, self.limit = rows, queries, power, weight, limit
+        self.distance, self.index = distance, index
+        self.pool, self.ceiling = Pool(k, kind_of(power) == EUCLIDEAN), Pool(k, False)
+        self.room = self.doubles(rows.width)
+        self.minima = <float*>self.take((GROUPS_PER_NEIGHBOUR * k + STRETCH) * sizeof(float))
+        self.cost = 16 + (rows.width if rows.starts == NULL else 8.0 * rows.starts[rows.n_rows] / rows.n_rows)
+        index[:, 0] = -1
+
+    cdef inline int check(self, Py_ssize_t query, Py_ssize_t row) except -1 nogil:
+        offer(self.pool, self.rows.key(row, self.queries, query, self.power, &self.weight[0], self.room), row)
+        return self.tick(self.cost)
+
+    def read(self, Py_ssize_t start, Py_ssize_t stop):
+        """Give every one of these rows its exact key."""
+        cdef Py_ssize_t query, row
+        with nogil:
+            for query in range(self.queries.n_rows):
+                self.pool.resume(&self.distance[query, 0], &self.index[query, 0], self.limit[query])
+                for row in range(start, stop):
+                    self.check(query, row)
+                self.pool.finish(&self.distance[query, 0], &self.index[query, 0])
+
+    cdef double upper_bound(self, const float* products, const float* high, Py_ssize_t n, double own) noexcept nogil:
+        """A rough squared distance that k of these rows are within: the k-th least of the groups' minima."""
+        cdef Py_ssize_t i, first = 0, k = self.pool.k
+        cdef Py_ssize_t n_groups = min((GROUPS_PER_NEIGHBOUR * k // STRETCH + 1) * STRETCH, n)
+        cdef float* minima = self.minima
+        cdef float value
+        for i in range(n_groups):
+            minima[i] = INFINITY
+        while first < n:
+            for i in range(min(n_groups, n - first)):
+                value = high[first + i] - 2 * products[first + i]
+                minima[i] = value if value < minima[i] else minima[i]
+            first += n_groups
+        self.ceiling.begin(INFINITY)
+        for i in range(n_groups):
+            offer(self.ceiling, clip(minima[i] + own, 0, INFINITY), i)
+        if self.ceiling.count >= k:
+            self.ceiling.tighten()
+        return self.ceiling.bound
+
+    cdef int sift(
+        self, Py_ssize_t query, const float* products, Py_ssize_t start, Py_ssize_t n,
+        const float* low, const float* high, double own_low, double own_high, double zoom, bint eager,
+    ) except -1 nogil:
+        cdef Py_ssize_t i, size, first = 0
+        cdef int32_t n_passed
+        cdef double ceiling = INFINITY
+        cdef bint changed = start == 0
+        cdef float cut
+        self.pool.resume(&self.distance[query, 0], &self.index[query, 0], self.limit[query])
+        if eager or start == 0:
+            ceiling = self.upper_bound(products, high, n, own_high)
+        while first < n:
+            cut = <float>(smaller(ceiling, self.pool.bound * zoom) - own_low)
+            size, n_passed = min(<Py_ssize_t>STRETCH, n - first), 0
+            for i in range(first, first + size):
+                n_passed += low[i] - 2 * products[i] <= cut
+            if n_passed:
+                changed = True
+                for i in range(first, first + size):
+                    if low[i] - 2 * products[i] <= cut:
+                        self.check(query, start + i)
+            first += STRETCH
+        if changed:
+            self.pool.finish(&self.distance[query, 0], &self.index[query, 0])
+        return self.tick(n)
+
+    def screen(
+        self, const float[:, ::1] products, Py_ssize_t start, const float[:, ::1] squares,
+        const float[:, ::1] own, double zoom, bint eager,
+    ):
+        """Screen the rows from `start` by their products with each query. Rough squares are `zoom`·key.
+
+        With `eager`, exact keys are dear enough to be worth a second pass for a bound from this span.
+        """
+        cdef Py_ssize_t query
+        with nogil:
+            for query in range(products.shape[0]):
+                self.sift(
+                    query, &products[query, 0], start, products.shape[1], &squares[0, start],
+                    &squares[1, start], own[0, query], own[1, query], zoom, eager,
+                )
+
+    def screen_sparse(
+        self, const float[::1] values, const Py_ssize_t[::1] rows, const Py_ssize_t[::1] starts,
+        const float[::1] rough, const float[:, ::1] squares, const float[:, ::1] own, double zoom,
+    ):
+        """Screen all rows, given by column. A query's products come from the columns that it has."""
+        cdef Py_ssize_t query, entry, column, i, n = self.rows.n_rows
+        cdef float* products = <float*>self.take(n * sizeof(float))
+        cdef float value
+        with nogil:
+            for query in range(self.queries.n_rows):
+                for i in range(n):
+                    products[i] = 0
+                for entry in range(self.queries.starts[query], self.queries.starts[query + 1]):
+                    column, value = self.queries.columns[entry], rough[entry]
+                    for i in range(starts[column], starts[column + 1]):
+                        products[rows[i]] += value * values[i]
+                    self.tick(starts[column + 1] - starts[column])
+                self.sift(
+                    query, products, 0, n, &squares[0, 0], &squares[1, 0], own[0, query], own[1, query],
+                    zoom, True,
+                )

@@ -1,0 +1,185 @@
+"""Locally weighted regression: Cleveland's loess, computed directly at every query."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from riata._core.arrays import Floats, Indices
+from riata.neighbors._local import LocalFitter
+from riata.neighbors._rows import Rows
+from riata.neighbors.averages import KERNELS
+from riata.neighbors.index import Index, Queries
+from riata.neighbors.line import Line
+from riata.neighbors.metric import Metric
+from riata.neighbors.storage import Packed, kernel_rows, packed, unpacked
+from riata.neighbors.window import Window
+
+#: The last axis of a fit: its value, its variance for unit noise, its weight on its own row, its slopes.
+VALUE, VARIANCE, LEVERAGE, SLOPES = range(4)
+
+# This many deviations beyond the nearest row, a Gaussian weight is lost to rounding: exp(−9²/2) < 3e-18.
+_GAUSSIAN_REACH = 9
+# Residuals of this many median absolute residuals get no weight, as in lowess.
+_OUTLIER = 6
+# A residual under this share of the greatest is rounding, and no guide to the size of the noise.
+_NEGLIGIBLE = 1e-10
+
+
+def n_terms(width: int, degree: int) -> int:
+    return (1, 1 + width, (1 + width) * (2 + width) // 2)[degree]
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """`y` has a column for each target, and `trust` a row of robustness weights for each."""
+
+    index: Index
+    rows: Packed
+    y: Floats
+    count: Floats | None
+    degree: int
+    kernel: str
+    line: Line | None
+    trust: Floats | None = None
+
+    @classmethod
+    def of(
+        cls, X: Any, y: Floats, count: Floats | None, metric: Metric, degree: int, kernel: str
+    ) -> "Smoother":
+        slides = isinstance(X, np.ndarray) and X.shape[1] == 1 and kernel != "gaussian"
+        line = Line.of(X[:, 0], y, count) if slides else None
+        return cls(Index.of(X, metric), packed(X, copy=True), y.copy(), count, degree, kernel, line)
+
+    def stored(self) -> dict[str, Any]:
+        return vars(self) | {"index": self.index.stored(), "line": self.line and vars(self.line)}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any]) -> "Smoother":
+        line = state["line"] and Line(**state["line"])
+        return cls(**state | {"index": Index.restored(state["index"]), "line": line})
+
+    def fits(
+        self,
+        X: Any,
+        windows: Sequence[Window],
+        n_out: int = 1,
+        *,
+        leave_out: bool = False,
+        names: Sequence[str] | None = None,
+    ) -> Floats:
+        """Shaped (queries, windows, targets, n_out), at X or else at the training rows.
+
+        The windows are of one kind, and share one search.
+        """
+        index = self.index
+        queries = index.own_queries(leave_out=leave_out) if X is None else index.queries(X, names)
+        out = np.empty((len(queries), len(windows), self.y.shape[1], n_out))
+        if self.line is None or not self._slides(X, windows[0], leave_out):
+            self._fit_directly(X, queries, windows, out)
+            return out
+        x, kernel = None if X is None else X[:, 0], KERNELS.index(self.kernel)
+        for place, window in enumerate(windows):
+            fits, reach = out[:, place], window
+            if window.kind == "bandwidth":
+                reach = replace(window, size=window.size / index.metric.scale[0])
+            self.line.smooth(x, reach, self.degree, kernel, self.trust, leave_out, fits)
+            unsafe = np.flatnonzero(np.isnan(fits[..., VALUE]).any(axis=1)[queries.numbers])
+            if len(unsafe):
+                self._fit_directly(X, queries[unsafe], [window], out[:, place : place + 1])
+        return out
+
+    def _slides(self, X: Any, window: Window, leave_out: bool) -> bool:
+        """Whether the windows move along in step with the queries, and there are enough of those to pay."""
+        if X is not None and (not isinstance(X, np.ndarray) or len(X) < 4):
+            return False
+        if self.count is None or window.kind == "bandwidth":
+            return True
+        return not leave_out if window.kind == "span" else self.kernel != "uniform"
+
+    def _fit_directly(self, X: Any, queries: Queries, windows: Sequence[Window], out: Floats) -> None:
+        index, count, leave_out = self.index, self.count, queries.leave_out
+        at_rows = X is None
+        X, rows = unpacked(self.rows, index.width) if at_rows else X, Rows(self.rows, index.width)
+        sizes = [window.most_rows(index.n_rows, count, leave_out) for window in windows]
+        total = float(index.n_rows if count is None else count.sum())
+        kernel, by_bandwidth = KERNELS.index(self.kernel), windows[0].kind == "bandwidth"
+        # Targets share their equations unless each has robustness weights of its own.
+        groups: list[tuple[slice, Floats, Floats | None]] = [(slice(None), self.y, None)]
+        if self.trust is not None:
+            groups = [(slice(j, j + 1), self.y[:, [j]], trust) for j, trust in enumerate(self.trust)]
+        reaches = self._reaches(queries, windows, len(out)) if by_bandwidth else []
+
+        def fit(numbers: Indices, distance: Floats, found: Indices) -> None:
+            at, own = kernel_rows(X[numbers]), numbers if at_rows else np.full(len(numbers), -1)
+            available = total - leave_out * (
+                np.ones(len(own)) if count is None or not at_rows else count[own]
+            )
+            for targets, y, trust in groups:
+                fitter = LocalFitter(
+                    rows, y, count, trust, index.metric.scale, self.degree, kernel, found.shape[1]
+                )
+                fits = np.empty((len(numbers), y.shape[1], out.shape[3]))
+                for place, (window, k) in enumerate(zip(windows, sizes, strict=True)):
+                    near = (
+                        np.where(distance <= reaches[place][numbers, None], found, -1) if reaches else found
+                    )
+                    bandwidth = window.size if by_bandwidth else 0
+                    fitter.fit(at, distance[:, :k], near[:, :k], own, window.mass(available), bandwidth, fits)
+                    out[numbers, place, targets] = fits
+
+        if by_bandwidth:
+            index.within(queries, np.max(reaches, axis=0), fit)
+        else:
+            index.nearest(queries, max(sizes), fit)
+
+    def _reaches(self, queries: Queries, windows: Sequence[Window], n_queries: int) -> list[Floats]:
+        """How far each window must look, by query number: to its nearest row at the least."""
+        nearest = np.zeros(n_queries)
+        self.index.nearest(queries, 1, lambda numbers, distance, _: nearest.put(numbers, distance))
+        if self.kernel == "gaussian":
+            return [np.hypot(nearest, _GAUSSIAN_REACH * window.size) for window in windows]
+        return [np.maximum(nearest, window.size) for window in windows]
+
+    def robust(self, window: Window, n_iterations: int) -> "Smoother":
+        """Weigh each row down by the bisquare of its residual, and again from the new residuals."""
+        smoother = self
+        for _ in range(n_iterations):
+            residuals = self.y - smoother.fits(None, [window])[:, 0, :, VALUE]
+            trust = [np.square(1 - np.square(self._outlying(column))) for column in residuals.T]
+            smoother = replace(self, trust=np.array(trust))
+        return smoother
+
+    def _outlying(self, residual: Floats) -> Floats:
+        """Each residual's size as a share of an outlier's, at most 1."""
+        size = np.abs(residual)
+        floor = max(_NEGLIGIBLE * size.max(), 16 * np.spacing(np.abs(self.y).max(axis=0).min()))
+        for some in (size >= 0, size > floor):
+            median = _median(size[some], None if self.count is None else self.count[some])
+            if median > floor:
+                return np.asarray(np.minimum(size / (_OUTLIER * median), 1))
+        return np.zeros_like(size)
+
+    def statistics(self, window: Window) -> tuple[Floats, Floats, Floats]:
+        """For each target: the trace of the smoother L, that of (I − L)ᵀ(I − L), and the noise's deviation."""
+        fits = self.fits(None, [window], SLOPES)[:, 0]
+        count = np.ones(len(fits)) if self.count is None else self.count
+        trace, residuals = fits[..., LEVERAGE].sum(axis=0), self.y - fits[..., VALUE]
+        left = count.sum() - 2 * trace + count @ fits[..., VARIANCE]
+        if self.trust is not None:
+            # The variance of an M-estimate: the influence function's mean square over its mean slope's.
+            root = np.sqrt(self.trust.T)
+            residuals *= self.trust.T / np.average(root * (5 * root - 4), axis=0, weights=count)
+        # A fit that goes through every row says nothing of the noise.
+        known = left > 1e-9 * count.sum()
+        return trace, left, np.where(known, np.sqrt(count @ residuals**2 / np.where(known, left, 1)), np.inf)
+
+
+def _median(values: Floats, count: Floats | None) -> float:
+    if count is None or not len(values):
+        return float(np.median(values)) if len(values) else 0.0
+    order = np.argsort(values)
+    totals = np.cumsum(count[order])
+    low, high = np.searchsorted(totals, totals[-1] / 2), np.searchsorted(totals, totals[-1] / 2, "right")
+    return float(values[order[low]] + values[order[high]]) / 2

@@ -1,0 +1,68 @@
+"""Rows in the two forms that the kernels read, and as plain arrays for storing."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.threads import pieces, thread_map
+from riata.neighbors._rows import Rows
+
+#: A C-ordered float64 array, or the values, sorted columns and starts of compressed rows.
+Packed: TypeAlias = Floats | tuple[NDArray[Any], Indices, Indices]
+
+
+def by_rows(X: Matrix) -> Any:
+    """Dense X as float64, and sparse X as compressed rows without repeats. It may share X's memory."""
+    if isinstance(X, np.ndarray):
+        return np.asarray(X, dtype=np.float64)
+    rows = sparse.csr_array(X)
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def packed(X: Any, *, copy: bool = False) -> Packed:
+    """X comes from `by_rows`."""
+    if sparse.issparse(X):
+        columns, starts = (part.astype(np.intp, copy=copy) for part in (X.indices, X.indptr))
+        return np.array(X.data, copy=copy or None, order="C"), columns, starts
+    if not copy:
+        return np.ascontiguousarray(X)
+    out = np.empty(X.shape)
+    thread_map(lambda span: np.copyto(out[slice(*span)], X[slice(*span)]), pieces(len(X), X.size))
+    return out
+
+
+def unpacked(rows: Packed, width: int) -> Any:
+    return sparse.csr_array(rows, shape=(len(rows[2]) - 1, width)) if isinstance(rows, tuple) else rows
+
+
+def kernel_rows(X: Any) -> Rows:
+    return Rows(packed(X), X.shape[1])
+
+
+def values_of(X: Any) -> Floats:
+    return np.asarray(X.data if sparse.issparse(X) else X)
+
+
+def with_values(X: Any, values: Floats) -> Any:
+    return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape) if sparse.issparse(X) else values
+
+
+def for_each_value(X: Any, by_column: NDArray[Any]) -> NDArray[Any]:
+    """One number for each column, shaped to go with `values_of(X)`."""
+    return by_column[X.indices] if sparse.issparse(X) else by_column
+
+
+def greatest_size(X: Any) -> float:
+    """The greatest absolute value. It is not finite if any value is not."""
+    values = values_of(X)
+    ends = thread_map(
+        lambda span: (-values[slice(*span)].min(initial=0), values[slice(*span)].max(initial=0)),
+        pieces(len(values), values.size / 2),
+    )
+    return float(np.max(ends))
