@@ -104,7 +104,7 @@ class ChosenCount(Averaging):
 
         def predict(fold: Fold | None, counts: Indices, sink: Sink) -> None:
             if fold is None:
-                index, queries, known = whole, whole.own_queries(), y
+                index, queries, known = whole, own, y
             else:
                 train = np.sort(fold.train)
                 index, known = distance.index(rows[train]), y[train]
@@ -118,7 +118,8 @@ class ChosenCount(Averaging):
 
         with self._threads():
             whole = distance.index(rows)
-            validation = Validation(rows, y, classes, None, self.scoring, predict)
+            own = whole.own_queries()
+            validation = Validation(rows, y, classes, None, self.scoring, predict, own.numbers)
             curve = validation.curve(folds, counts, partial(_more_counts, most) if automatic else None)
         chosen = {
             "cv_": curve,

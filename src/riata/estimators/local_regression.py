@@ -117,12 +117,12 @@ class LocalModel(RegressorMixin, Measured):
         return values.copy() if self._target_shape else float(values[0])
 
     @property
-    def effective_dof_(self) -> Any:
+    def df_(self) -> Any:
         """The effective degrees of freedom: the trace of the matrix L that maps y to its fitted values."""
         return self._statistic(0)
 
     @property
-    def residual_dof_(self) -> Any:
+    def residual_df_(self) -> Any:
         """The residual degrees of freedom: the trace of (I − L)ᵀ(I − L)."""
         return self._statistic(1)
 
@@ -187,10 +187,9 @@ class LocalModel(RegressorMixin, Measured):
         if iterations := given["robust_iterations"]:
             n_outliers = np.count_nonzero(self.robustness_weights_ == 0)
             facts["robustness"] = f"{iterations} iterations; {n_outliers:,} given no weight"
-        return facts | {
-            "effective df": figure(self.effective_dof_),
-            "residual error": f"{figure(self.residual_std_)} on {figure(self.residual_dof_)} degrees of freedom",
-        }
+        facts["effective df"] = figure(self.df_)
+        facts["residual error"] = f"{figure(self.residual_std_)} on {figure(self.residual_df_)} df"
+        return facts
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -157,12 +157,12 @@ class LocalRegressionCV(LocalModel):
         def predict(fold: Fold | None, sizes: NDArray[Any], sink: Sink) -> None:
             windows = [Window(kind, size) for size in sizes.tolist()]
             if fold is not None:
-                sink(slice(None), held_out(fold, windows))
+                sink(np.arange(len(fold.test)), held_out(fold, windows))
             elif iterations:
                 for row in np.arange(n_rows)[:, None]:
                     sink(row, held_out(Fold(n_rows, row), windows))
             else:
-                sink(slice(None), whole.fits(None, windows, leave_out=True)[..., VALUE])
+                sink(np.arange(n_rows), whole.fits(None, windows, leave_out=True)[..., VALUE])
 
         def held_out(fold: Fold, windows: list[Window]) -> Floats:
             smoother, rows = training.smoother(np.sort(fold.train)), training.X[fold.test]

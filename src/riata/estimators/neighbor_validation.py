@@ -19,9 +19,11 @@ from riata.selection.validation import Extender, cross_validate, held_out_weight
 # A score of pooled predictions gets its standard error from a jackknife that leaves out each of this many
 # groups in turn. Each costs a call of the scorer for every value.
 _JACKKNIFE_GROUPS = 5
+# Up to this many rows, each keeps its own loss. More are pooled in runs, so that the model stays small.
+_MOST_FOLDS = 2048
 
 #: Takes some held-out rows' places and their predictions, shaped (rows, values, ...), which it may change.
-Sink = Callable[[Any, NDArray[Any]], None]
+Sink = Callable[[Indices, NDArray[Any]], None]
 #: Feeds the sink a fold's predictions at some values. The fold None leaves out each row in turn.
 Predictor = Callable[[Fold | None, NDArray[Any], Sink], None]
 
@@ -77,7 +79,8 @@ def fewest_training_rows(folds: list[Fold] | None, n_rows: int) -> int:
 class Validation:
     """`y` holds targets, or codes of the `classes`.
 
-    A classifier predicts codes, or shares if there is a `scoring`. A regressor predicts a last axis of targets.
+    A regressor predicts a last axis of targets. A classifier predicts codes, or shares for a `scoring`.
+    Leave-one-out reaches the rows in stretches of `order`, if that is not their own.
     """
 
     X: Any
@@ -86,31 +89,57 @@ class Validation:
     weight: Floats | None
     scoring: Any
     predict: Predictor
+    order: Indices | None = None
 
     def curve(self, folds: list[Fold] | None, values: NDArray[Any], extend: Extender | None) -> CVCurve:
         weight = np.ones(len(self.y)) if self.weight is None else self.weight / self.weight.max()
         if folds is not None:
             losses_at, fold_weights = over_folds(self._fold_losses, folds), held_out_weights(folds, weight)
-        elif self.scoring is None:
-            losses_at, fold_weights = lambda values: self._row_losses(None, values), weight
-        else:
+        elif self.scoring is not None:
             losses_at, fold_weights = self._pooled_losses, np.ones(min(_JACKKNIFE_GROUPS, len(self.y)))
-        return cross_validate(losses_at, values, fold_weights, extend).curve
+        else:
+            return self._row_by_row(weight, values, extend)
+        return cross_validate(losses_at, values, fold_weights, extend, exact=True).curve
 
-    def _row_losses(self, fold: Fold | None, values: NDArray[Any]) -> Floats:
-        y = self.y if fold is None else self.y[fold.test]
-        losses = np.empty((len(y), len(values)))
+    def _losses(self, y: NDArray[Any], predictions: NDArray[Any]) -> Floats:
+        if self.classes is not None:
+            return np.asarray(predictions != y[:, None], dtype=np.float64)
+        predictions -= y.reshape(len(y), 1, -1)
+        np.square(predictions, out=predictions)
+        return predictions[..., 0] if predictions.shape[2] == 1 else predictions.mean(axis=2)
 
-        def sink(places: Any, predictions: NDArray[Any]) -> None:
-            if self.classes is not None:
-                losses[places] = predictions != y[places, None]
-                return
-            predictions -= y[places].reshape(len(predictions), 1, -1)
-            np.square(predictions, out=predictions)
-            losses[places] = predictions[..., 0] if predictions.shape[2] == 1 else predictions.mean(axis=2)
+    def _row_by_row(self, weight: Floats, values: NDArray[Any], extend: Extender | None) -> CVCurve:
+        """Many rows are pooled in runs as they come, so that memory does not grow with rows times values."""
+        n, total, errors = len(weight), weight.sum(), dict[float, float]()
+        run = np.arange(n) * min(n, _MOST_FOLDS) // n
+        if n > _MOST_FOLDS and self.order is not None:
+            run[self.order] = run.copy()
+        # In this unit the squares of the losses stay in range.
+        run_shares, unit = np.bincount(run, weight) / total, float(np.ptp(self.y)) ** 2 or 1.0
 
-        self.predict(fold, values, sink)
-        return losses
+        def losses_at(values: NDArray[Any]) -> Floats:
+            blocks = {}
+
+            def sink(rows: Indices, predictions: NDArray[Any]) -> None:
+                losses, runs = self._losses(self.y[rows], predictions), run[rows]
+                starts = np.flatnonzero(np.diff(runs, prepend=-1))
+                losses *= 1 / unit
+                weighted = losses if self.weight is None else losses * weight[rows, None]
+                squares = np.einsum("ij,ij->j", weighted, losses)
+                blocks[rows[0]] = runs[starts], np.add.reduceat(weighted, starts), squares
+
+            self.predict(None, values, sink)
+            totals, second = np.zeros((len(run_shares), len(values))), np.zeros(len(values))
+            for runs, sums, squares in map(blocks.__getitem__, sorted(blocks)):
+                totals[runs] += sums / total
+                second += squares / total
+            variance = np.maximum(second - totals.sum(axis=0) ** 2, 0)
+            errors.update(zip(values.tolist(), unit * np.sqrt(variance / (n - 1)), strict=True))
+            return np.asarray(totals * (unit / run_shares[:, None]))
+
+        found = cross_validate(losses_at, values, run_shares, extend, exact=True).curve
+        se = np.array([errors[value] for value in found.values.tolist()])
+        return CVCurve(found.values, found.fold_losses, run_shares, se)
 
     def _predictions(self, fold: Fold | None, values: NDArray[Any]) -> Floats:
         n_outputs = self.y[0].size if self.classes is None else len(self.classes)
@@ -131,8 +160,15 @@ class Validation:
     def _fold_losses(self, fold: Fold, values: NDArray[Any]) -> Floats:
         if self.scoring is not None:
             return self._scored(fold.test, self._predictions(fold, values))
-        weight = None if self.weight is None else self.weight[fold.test]
-        return np.asarray(np.average(self._row_losses(fold, values), axis=0, weights=weight))
+        y, totals = self.y[fold.test], {}
+        weight = np.ones(len(y)) if self.weight is None else self.weight[fold.test]
+        share = weight / weight.sum()
+
+        def sink(places: Indices, predictions: NDArray[Any]) -> None:
+            totals[places[0]] = share[places] @ self._losses(y[places], predictions)
+
+        self.predict(fold, values, sink)
+        return np.asarray(np.sum([totals[first] for first in sorted(totals)], axis=0))
 
     def _pooled_losses(self, values: NDArray[Any]) -> Floats:
         """Many scores mean nothing for one row, so all rows' predictions are scored together.

@@ -84,7 +84,9 @@ cdef class Grower(Workspace):
             self.grow(self.start, self.stop)
         return np.asarray(self.nodes[:self.n_nodes])
 
-    cdef Py_ssize_t widest(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t* sample, Py_ssize_t m) noexcept nogil:
+    cdef Py_ssize_t widest(
+        self, Py_ssize_t start, Py_ssize_t stop, const Py_ssize_t* sample, Py_ssize_t m
+    ) noexcept nogil:
         """The column that varies most in the sample, or else at all. Equal points split by row number."""
         cdef Py_ssize_t i, j, best = self.width
         cdef double gap, total, squares, variance, most = 0
@@ -154,7 +156,9 @@ cdef class Grower(Workspace):
             for i in range(count):
                 moved[too_high[i]], moved[too_low[i]] = moved[too_low[i]], moved[too_high[i]]
 
-    cdef Py_ssize_t divide(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t small, Py_ssize_t* edges) except -1 nogil:
+    cdef Py_ssize_t divide(
+        self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t small, Py_ssize_t* edges
+    ) except -1 nogil:
         cdef Py_ssize_t child, largest, count = 1
         edges[0], edges[1] = start, stop
         while count < FAN:

@@ -9,7 +9,7 @@ from libc.stdint cimport int64_t, uint64_t
 
 from riata._core._workspace cimport Workspace
 from riata._core.elementary cimport Bits
-from riata._core.vector cimport larger
+from riata._core.vector cimport larger, smaller
 from riata.neighbors._metric cimport CHEBYSHEV, EUCLIDEAN, MANHATTAN, Kind, joined, kind_of, power_norm
 from riata.neighbors._node cimport FAN, LEAF
 from riata.neighbors._pool cimport Pool, relieve, wanted
@@ -35,21 +35,24 @@ cdef inline void point_keys(
 
 
 cdef inline double outside(double low, double high, double value) noexcept nogil:
-    return larger(larger(low - value, value - high), 0)
+    return smaller(larger(value, low), high) - value
 
 
 cdef inline void box_keys(
     Kind kind, const double* lows, const double* highs, const double* query, const double* weight,
-    Py_ssize_t width, Py_ssize_t fan, double* keys,
+    Py_ssize_t width, double* keys,
 ) noexcept nogil:
+    cdef double sums[FAN]
     cdef Py_ssize_t j, lane
     for lane in range(FAN):
-        keys[lane] = 0
+        sums[lane] = 0
     for j in range(width):
-        for lane in range(fan):
-            keys[lane] = joined(
-                kind, keys[lane], outside(lows[j * FAN + lane], highs[j * FAN + lane], query[j]), weight[j]
+        for lane in range(FAN):
+            sums[lane] = joined(
+                kind, sums[lane], outside(lows[j * FAN + lane], highs[j * FAN + lane], query[j]), weight[j]
             )
+    for lane in range(FAN):
+        keys[lane] = sums[lane]
 
 
 cdef class Walker(Workspace):
@@ -105,16 +108,16 @@ cdef class Walker(Workspace):
         cdef uint64_t step, passed = 0
         cdef Bits code
         if self.kind == EUCLIDEAN:
-            box_keys(EUCLIDEAN, node, highs, self.query, self.weight, self.width, fan, keys)
+            box_keys(EUCLIDEAN, node, highs, self.query, self.weight, self.width, keys)
         elif self.kind == MANHATTAN:
-            box_keys(MANHATTAN, node, highs, self.query, self.weight, self.width, fan, keys)
+            box_keys(MANHATTAN, node, highs, self.query, self.weight, self.width, keys)
         elif self.kind == CHEBYSHEV:
-            box_keys(CHEBYSHEV, node, highs, self.query, self.weight, self.width, fan, keys)
+            box_keys(CHEBYSHEV, node, highs, self.query, self.weight, self.width, keys)
         else:
             for child in range(FAN):
                 for j in range(self.width):
-                    self.sizes[j] = self.weight[j] * outside(
-                        node[j * FAN + child], highs[j * FAN + child], self.query[j]
+                    self.sizes[j] = self.weight[j] * fabs(
+                        outside(node[j * FAN + child], highs[j * FAN + child], self.query[j])
                     )
                 keys[child] = POWER_MARGIN * power_norm(self.sizes, self.width, self.power)
         # A child's number replaces the last bits of its key, so that one minimum finds the next to visit.

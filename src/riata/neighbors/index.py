@@ -177,7 +177,8 @@ class Index:
         return distance[:, :k], index[:, :k]
 
     def _share_read(self, rows: Floats) -> float:
-        assert self.points is not None and self.nodes is not None
+        assert self.points is not None
+        assert self.nodes is not None
         trials = rows[:: max(len(rows) // _TRIAL_QUERIES, 1)]
         shape, limit = (len(trials), min(_TRIAL_NEIGHBOURS, len(rows))), np.full(len(trials), inf)
         found = np.empty(shape), np.empty(shape, np.intp)

@@ -15,7 +15,7 @@ _QUERY_COST = 200
 
 @dataclass(frozen=True)
 class Line:
-    """The training rows in rising `x`, with a row of `targets` for each target. `order` gives their numbers."""
+    """The training rows in rising `x`, numbered by `order`. `targets` has a row for each target."""
 
     order: Indices
     x: Floats
@@ -57,7 +57,7 @@ class Line:
         order = self.order if x is None else np.argsort(x)
         queries = self.x if x is None else x[order]
         radii, mass = self.reach(window, queries, leave_out)
-        trusts = np.ones((1, len(self.x))) if trust is None else trust[:, self.order]
+        trusts = np.ones((1, len(self.x))) if trust is None else trust.take(self.order, axis=1)
 
         def run(task: tuple[int, tuple[int, int]]) -> None:
             target, (start, stop) = task

@@ -144,25 +144,24 @@ class Smoother:
 
     def robust(self, window: Window, n_iterations: int) -> "Smoother":
         """Weigh each row down by the bisquare of its residual, and again from the new residuals."""
-        smoother = self
+        smoother, scales = self, np.full(self.y.shape[1], np.inf)
         for _ in range(n_iterations):
-            residuals = self.y - smoother.fits(None, [window])[:, 0, :, VALUE]
-            trust = [np.square(1 - np.square(self._outlying(column))) for column in residuals.T]
-            smoother = replace(self, trust=np.array(trust))
+            sizes = np.abs(self.y - smoother.fits(None, [window])[:, 0, :, VALUE]).T.copy()
+            scales = np.array([self._noise(*given) for given in zip(sizes, self.y.T, scales, strict=True)])
+            outlying = np.minimum(sizes / (_OUTLIER * scales[:, None]), 1)
+            smoother = replace(self, trust=np.square(1 - np.square(outlying)))
         return smoother
 
-    def _outlying(self, residual: Floats) -> Floats:
-        """Each residual's size as a share of an outlier's, at most 1."""
-        size = np.abs(residual)
-        floor = max(_NEGLIGIBLE * size.max(), 16 * np.spacing(np.abs(self.y).max(axis=0).min()))
-        for some in (size >= 0, size > floor):
-            median = _median(size[some], None if self.count is None else self.count[some])
-            if median > floor:
-                return np.asarray(np.minimum(size / (_OUTLIER * median), 1))
-        return np.zeros_like(size)
+    def _noise(self, size: Floats, y: Floats, before: float) -> float:
+        """The median size of the residuals. If most rows fit exactly, that of the rest, but never growing."""
+        floor = max(_NEGLIGIBLE * size.max(), 16 * np.spacing(np.abs(y).max()))
+        if (median := _median(size, self.count)) > floor:
+            return median
+        rest = size > floor
+        return min(_median(size[rest], None if self.count is None else self.count[rest]), before)
 
     def statistics(self, window: Window) -> tuple[Floats, Floats, Floats]:
-        """For each target: the trace of the smoother L, that of (I − L)ᵀ(I − L), and the noise's deviation."""
+        """For each target: the traces of the smoother L and of (I − L)ᵀ(I − L), and the noise's deviation."""
         fits = self.fits(None, [window], SLOPES)[:, 0]
         count = np.ones(len(fits)) if self.count is None else self.count
         trace, residuals = fits[..., LEVERAGE].sum(axis=0), self.y - fits[..., VALUE]
@@ -178,7 +177,7 @@ class Smoother:
 
 def _median(values: Floats, count: Floats | None) -> float:
     if count is None or not len(values):
-        return float(np.median(values)) if len(values) else 0.0
+        return float(np.median(values)) if len(values) else np.inf
     order = np.argsort(values)
     totals = np.cumsum(count[order])
     low, high = np.searchsorted(totals, totals[-1] / 2), np.searchsorted(totals, totals[-1] / 2, "right")

@@ -43,7 +43,7 @@ def _unit_rows(X: Any) -> Any:
 def _deviations(X: Any, count: Floats | None, names: Sequence[str] | None) -> Floats:
     """Each column's weighted population deviation, or 1 for a constant column."""
     share = np.full(X.shape[0], 1 / X.shape[0]) if count is None else count / count.sum()
-    variance = DesignMatrix(X, centred=True, names=names).moments(share)[2]
+    variance = DesignMatrix(X, centred=True, names=names).view(share).variance
     return np.sqrt(np.where(variance > 0, variance, 1))
 
 
