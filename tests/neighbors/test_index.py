@@ -102,6 +102,26 @@ def test_the_screen_loses_nothing_in_tight_far_clusters_or_beside_outliers(store
     assert search(store(X)).kneighbors(store(X[[5, 300]]), 1)[1].tolist() == [[5], [300]]
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_screening_by_a_projection_loses_nothing(metric, noise, monkeypatch):
+    monkeypatch.setattr(screen, "_SHORT_TILE", 1500)
+    random = np.random.default_rng(0)
+    X = random.normal(size=(4200, 10)) @ random.normal(size=(10, 270)) + noise * random.normal(
+        size=(4200, 270)
+    )
+    X[100:130] = X[3000] + 1e-5 * random.normal(size=(30, 270))
+    X[[7, 50, 60]] = 1e30 * X[7], X[4000], X[4000]
+    # The last queries lie far from the subspace.
+    queries = np.r_[X[8:150], X[4000:4001], 5 * random.normal(size=(20, 270))]
+    model = search(X, 8, metric=metric)
+    assert model._index["screen"]["basis"] is not None
+    unit = [rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (queries, X)]
+    distances = cdist(*unit, "sqeuclidean") / 2 if metric == "cosine" else cdist(queries, X)
+    assert_found(model.kneighbors(queries), nearest(distances, 8))
+    assert model.kneighbors(X[7:8], 1)[1].tolist() == [[7]]
+
+
 def test_a_high_minkowski_power_does_not_overflow(store):
     X = 1e4 * np.random.default_rng(0).normal(size=(100, 3))
     gaps = np.abs(X[:40, None] - X[40:])

@@ -2,4 +2,6 @@
 
 from riata._core.cpu import load_kernels
 
-load_kernels(__name__, "_pool", "_rows", "_grow", "_walk", "_scan", "_averages", "_local", "_sliding")
+load_kernels(
+    __name__, "_pool", "_rows", "_grow", "_walk", "_scan", "_stages", "_averages", "_local", "_sliding"
+)

@@ -118,7 +118,9 @@ cdef class LocalFitter(Workspace):
             for i in range(self.length):
                 column[i] = (column[i] - centre) * gain
 
-    cdef int add_term(self, Py_ssize_t term, const double* first, const double* second, double limit) except -1 nogil:
+    cdef int add_term(
+        self, Py_ssize_t term, const double* first, const double* second, double limit
+    ) except -1 nogil:
         """Orthogonalise the product of up to two columns, and keep it if the neighbours determine it."""
         cdef Py_ssize_t i, earlier, rank = self.rank, n = self.length
         cdef double* vector = self.basis + rank * self.stride
@@ -127,7 +129,9 @@ cdef class LocalFitter(Workspace):
         if rank == min(self.n_terms, self.n):
             return 0
         for i in range(n):
-            vector[i] = self.root[i] * (1 if first == NULL else first[i]) * (1 if second == NULL else second[i])
+            vector[i] = self.root[i] if first == NULL else self.root[i] * first[i]
+        for i in range(0 if second == NULL else n):
+            vector[i] *= second[i]
         before = after = dot(vector, vector, n)
         for earlier in range(rank):
             overlaps[earlier] = dot(self.basis + earlier * self.stride, vector, n)
@@ -178,7 +182,7 @@ cdef class LocalFitter(Workspace):
         return anchor + change
 
     cdef bint is_borne_out(self, const double* distance) noexcept nogil:
-        """Whether there are rows to spare, and even amplified their residuals are less than the fit explains."""
+        """Whether there are rows to spare, and the amplified residuals are less than the fit explains."""
         cdef Py_ssize_t i, n_distinct = 0
         cdef double greatest = 0, previous = -1
         for i in range(self.n):
@@ -192,7 +196,9 @@ cdef class LocalFitter(Workspace):
             <= dot(self.coef + 1, self.coef + 1, self.rank - 1)
         )
 
-    cdef void describe(self, const Py_ssize_t* index, Py_ssize_t own, double* out, Py_ssize_t n_out) noexcept nogil:
+    cdef void describe(
+        self, const Py_ssize_t* index, Py_ssize_t own, double* out, Py_ssize_t n_out
+    ) noexcept nogil:
         """After the value: its variance for unit noise, its weight on row `own`, and the slopes."""
         cdef Py_ssize_t i, term, earlier
         if n_out == 1:

@@ -37,3 +37,9 @@ cdef inline void offer(Pool pool, double key, double row) noexcept nogil:
     pool.key[pool.count], pool.row[pool.count] = key, row
     pool.count += wanted(key, row, pool.bound, pool.tied, pool.last)
     relieve(pool)
+
+
+cdef inline double settled_bound(Pool pool) noexcept nogil:
+    if pool.count >= pool.k:
+        pool.tighten()
+    return pool.bound

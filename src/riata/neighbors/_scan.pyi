@@ -1,6 +1,6 @@
 from riata._core.arrays import Floats, Indices
 from riata.neighbors._rows import Rows
-from riata.neighbors.screen import Singles
+from riata.neighbors.projection import Singles
 
 def roughen(
     rows: Rows,

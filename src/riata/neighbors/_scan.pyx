@@ -1,10 +1,10 @@
 """Search by reading every row: screened by single-precision products where the metric allows.
 
-For rows x and q with m terms in common, rounded to float32 with unit roundoff u, the computed ‖x‖² + ‖q‖² − 2x·q is
-within γ(‖x‖² + ‖q‖²) of the true squared distance, where γ = (1 + u)^(m + 16) − 1: m roundings in the
-product, in any order, and sixteen for the conversions and the sums here. So
-each row carries a lower and an upper value of its square. A row is passed over only if its lower bound
-exceeds the k-th upper bound; all others get their exact key in double precision.
+For rows x and q with m terms in common, rounded to float32 with unit roundoff u, the computed ‖x‖² + ‖q‖²
+− 2x·q is within γ(‖x‖² + ‖q‖²) of the true squared distance, where γ = (1 + u)^(m + 16) − 1: m roundings
+in the product, in any order, and sixteen for the conversions and the sums here. So each row carries a
+lower and an upper value of its square. A row is passed over only if its lower bound exceeds the k-th upper
+bound; all others get their exact key in double precision.
 """
 
 from libc.math cimport INFINITY, expm1
@@ -13,14 +13,8 @@ from libc.stdint cimport int32_t
 from riata._core._workspace cimport Workspace
 from riata._core.vector cimport clip, dot, smaller
 from riata.neighbors._metric cimport EUCLIDEAN, kind_of
-from riata.neighbors._pool cimport Pool, offer
+from riata.neighbors._pool cimport Pool, offer, settled_bound
 from riata.neighbors._rows cimport Rows
-
-cdef enum:
-    # Rows are tested this many at a time, and one by one only if some of them pass.
-    STRETCH = 64
-    # More groups for each neighbour make the k-th least of their minima a closer bound.
-    GROUPS_PER_NEIGHBOUR = 6
 
 # Covers all that underflows in single precision.
 cdef double UNDERFLOW = 1e-30
@@ -62,17 +56,27 @@ def roughen(
                     rough[first + j] = 0
 
 
+cdef double group_bound(
+    Pool pool, const float* products, const float* squares, Py_ssize_t n, double own, float* minima
+) noexcept nogil:
+    """A value of squares − 2·products + own that k rows are within: the k-th least of the groups' minima."""
+    cdef Py_ssize_t i, first = 0, n_groups = min((GROUPS_PER_NEIGHBOUR * pool.k // STRETCH + 1) * STRETCH, n)
+    cdef float value
+    for i in range(n_groups):
+        minima[i] = INFINITY
+    while first < n:
+        for i in range(min(n_groups, n - first)):
+            value = squares[first + i] - 2 * products[first + i]
+            minima[i] = value if value < minima[i] else minima[i]
+        first += n_groups
+    pool.begin(INFINITY)
+    for i in range(n_groups):
+        offer(pool, clip(minima[i] + own, 0, INFINITY), i)
+    return settled_bound(pool)
+
+
 cdef class Scanner(Workspace):
     """Improves the neighbours in `distance` and `index` with one span of rows after another."""
-
-    cdef Rows rows, queries
-    cdef Pool pool, ceiling
-    cdef const double[::1] weight, limit
-    cdef double[:, ::1] distance
-    cdef Py_ssize_t[:, ::1] index
-    cdef double power, cost
-    cdef double* room
-    cdef float* minima
 
     def __init__(
         self, Rows rows, Rows queries, double power, const double[::1] weight, const double[::1] limit,
@@ -87,7 +91,7 @@ cdef class Scanner(Workspace):
         self.cost = 16 + (rows.width if rows.starts == NULL else 8.0 * rows.starts[rows.n_rows] / rows.n_rows)
         index[:, 0] = -1
 
-    cdef inline int check(self, Py_ssize_t query, Py_ssize_t row) except -1 nogil:
+    cdef int check(self, Py_ssize_t query, Py_ssize_t row) except -1 nogil:
         offer(self.pool, self.rows.key(row, self.queries, query, self.power, &self.weight[0], self.room), row)
         return self.tick(self.cost)
 
@@ -101,26 +105,6 @@ cdef class Scanner(Workspace):
                     self.check(query, row)
                 self.pool.finish(&self.distance[query, 0], &self.index[query, 0])
 
-    cdef double upper_bound(self, const float* products, const float* high, Py_ssize_t n, double own) noexcept nogil:
-        """A rough squared distance that k of these rows are within: the k-th least of the groups' minima."""
-        cdef Py_ssize_t i, first = 0, k = self.pool.k
-        cdef Py_ssize_t n_groups = min((GROUPS_PER_NEIGHBOUR * k // STRETCH + 1) * STRETCH, n)
-        cdef float* minima = self.minima
-        cdef float value
-        for i in range(n_groups):
-            minima[i] = INFINITY
-        while first < n:
-            for i in range(min(n_groups, n - first)):
-                value = high[first + i] - 2 * products[first + i]
-                minima[i] = value if value < minima[i] else minima[i]
-            first += n_groups
-        self.ceiling.begin(INFINITY)
-        for i in range(n_groups):
-            offer(self.ceiling, clip(minima[i] + own, 0, INFINITY), i)
-        if self.ceiling.count >= k:
-            self.ceiling.tighten()
-        return self.ceiling.bound
-
     cdef int sift(
         self, Py_ssize_t query, const float* products, Py_ssize_t start, Py_ssize_t n,
         const float* low, const float* high, double own_low, double own_high, double zoom, bint eager,
@@ -132,7 +116,7 @@ cdef class Scanner(Workspace):
         cdef float cut
         self.pool.resume(&self.distance[query, 0], &self.index[query, 0], self.limit[query])
         if eager or start == 0:
-            ceiling = self.upper_bound(products, high, n, own_high)
+            ceiling = group_bound(self.ceiling, products, high, n, own_high, self.minima)
         while first < n:
             cut = <float>(smaller(ceiling, self.pool.bound * zoom) - own_low)
             size, n_passed = min(<Py_ssize_t>STRETCH, n - first), 0

@@ -118,7 +118,9 @@ cdef class Slider(Workspace):
         self.added_weight += larger(weight, 0)
         self.added_size += larger(weight, 0) * fabs(y)
 
-    cdef void restart(self, double q, double radius, Py_ssize_t low, Py_ssize_t middle, Py_ssize_t high) noexcept nogil:
+    cdef void restart(
+        self, double q, double radius, Py_ssize_t low, Py_ssize_t middle, Py_ssize_t high
+    ) noexcept nogil:
         cdef Py_ssize_t row
         self.anchor, self.unit, self.level = q, radius, self.y[min(middle, high - 1)]
         self.added_weight = self.added_size = self.size = self.mass = 0

@@ -151,9 +151,11 @@ class Index:
         n_blocks = min(2 * -(-len(queries) // (2 * max(size, 1))), len(queries))
         n_blocks = 1 if len(queries) <= min(size, 64) else n_blocks
         X = None if self.rows is None else unpacked(self.rows, self.width)
+        order = None if self.screen is None else self.screen.order(queries.rows)
 
         def run(block: int) -> None:
-            some = queries[len(queries) * block // n_blocks : len(queries) * (block + 1) // n_blocks]
+            span = slice(len(queries) * block // n_blocks, len(queries) * (block + 1) // n_blocks)
+            some = queries[span if order is None else order[span]]
             consume(some.numbers, *self._search(X, some, k))
 
         thread_map(run, range(n_blocks), cost * len(queries))

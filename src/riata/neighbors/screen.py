@@ -1,23 +1,30 @@
 """Search by reading every row: matrix products screen them, and the survivors get exact distances."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import frexp
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from riata._core.arrays import Floats, Indices
 from riata._core.threads import checkpoint, pieces, thread_map
 from riata.neighbors._scan import Scanner, roughen
+from riata.neighbors._stages import TwoStages
 from riata.neighbors.metric import COSINE, Metric
+from riata.neighbors.projection import Basis, Singles, projected, useful_basis
 from riata.neighbors.storage import greatest_size, kernel_rows
-
-Singles = NDArray[np.float32]
+from riata.neighbors.tree import grow_tree
 
 # The rows in one matrix product. More of them give closer bounds, and fewer keep the products in cache.
 _TILE = 4096
+# Short rows make a product cheap, and a bound from many of them saves many reads of whole rows.
+_SHORT_TILE, _SHORT_QUERIES = 16384, 256
+# With fewer rows than this for each neighbour, too many get through the short rows' screen.
+_ROWS_PER_NEIGHBOUR = 300
+# Queries are ordered by this many of their projections.
+_ORDERING_COLUMNS = 16
 # The rows that set the centre and the size of the single-precision copy.
 _SAMPLE = 64
 # Past this width, an exact distance costs enough for each tile to be worth a bound of its own.
@@ -37,7 +44,7 @@ def _roughened(X: Any, centre: Floats, gain: Floats, unit: bool) -> tuple[Single
 class Screen:
     """`rough` is (rows − centre)·gain in single precision: a matrix, or for sparse rows compressed columns.
 
-    Squared distances between rough rows are `zoom` times the keys.
+    Squared distances between rough rows are `zoom` times the keys. `short` is their projection on `basis`.
     """
 
     centre: Floats
@@ -45,6 +52,8 @@ class Screen:
     zoom: float
     rough: Any
     squares: Singles
+    basis: Basis | None = None
+    short: tuple[Singles, Singles] | None = None
 
     @classmethod
     def of(cls, X: Any, metric: Metric) -> "Screen":
@@ -58,27 +67,54 @@ class Screen:
         gain = magnified * metric.rest
         values, squares = _roughened(X, centre, gain, unit)
         rough: Any
+        basis = short = None
         if sparse.issparse(X):
             columns = sparse.csr_array((values, X.indices, X.indptr), shape=X.shape).tocsc()
             rough = columns.data, columns.indices.astype(np.intp), columns.indptr.astype(np.intp)
         else:
             rough = values.reshape(X.shape)
-        return cls(centre, gain, 2.0 if unit else magnified**2, rough, squares)
+            if basis := useful_basis(rough, squares):
+                short = projected(rough, squares, basis)
+        return cls(centre, gain, 2.0 if unit else magnified**2, rough, squares, basis, short)
+
+    def order(self, queries: Any) -> Indices | None:
+        """An order in which each query gets through to many of the last one's rows, still in cache."""
+        if self.basis is None or sparse.issparse(queries):
+            return None
+        directions = self.basis[0][:, :_ORDERING_COLUMNS].astype(np.float64)
+        spans = pieces(len(queries), queries.size)
+        scores = np.concatenate(thread_map(lambda span: queries[slice(*span)] @ directions, spans))
+        points = grow_tree(scores, np.ones(_ORDERING_COLUMNS))[0]
+        return points[-1, : len(queries)].astype(np.intp)
 
     def run(self, scanner: Scanner, queries: Any, k: int, unit: bool) -> None:
         rough, own = _roughened(queries, self.centre, self.gain, unit)
         if sparse.issparse(queries):
             scanner.screen_sparse(*self.rough, rough, self.squares, own, self.zoom)
             return
-        n_tiles = max(len(self.rough) // max(_TILE, 8 * k), 1)
-        size, n_queries = -(-len(self.rough) // n_tiles), len(queries)
-        room = np.empty(n_queries * size, np.float32)
-        for start in range(0, len(self.rough), size):
-            tile = self.rough[start : start + size]
-            products = room[: n_queries * len(tile)].reshape(n_queries, -1)
-            np.matmul(rough.reshape(queries.shape), tile.T, out=products)
-            scanner.screen(products, start, self.squares, own, self.zoom, tile.shape[1] > _DEAR_WIDTH)
-            checkpoint()
+        rough = rough.reshape(queries.shape)
+        if self.basis is None or self.short is None or len(self.rough) < _ROWS_PER_NEIGHBOUR * k:
+            for start, products in _tiles(rough, self.rough, max(_TILE, 8 * k)):
+                scanner.screen(products, start, self.squares, own, self.zoom, rough.shape[1] > _DEAR_WIDTH)
+            return
+        short, own_low = projected(rough, own, self.basis)
+        stages = TwoStages(scanner, self.rough, self.squares, self.short[1], rough, own, own_low, self.zoom)
+        for first in range(0, len(short), _SHORT_QUERIES):
+            for start, products in _tiles(short[first : first + _SHORT_QUERIES], self.short[0], _SHORT_TILE):
+                stages.screen(products, first, start)
+
+
+def _tiles(queries: Singles, rows: Singles, size: int) -> Iterator[tuple[int, Singles]]:
+    """The products with each span of about `size` rows, and where it starts. They share their memory."""
+    size = -(-len(rows) // max(len(rows) // size, 1))
+    room = np.empty(len(queries) * size, np.float32)
+    for start in range(0, len(rows), size):
+        tile = rows[start : start + size]
+        yield (
+            start,
+            np.matmul(queries, tile.T, out=room[: len(queries) * len(tile)].reshape(len(queries), -1)),
+        )
+        checkpoint()
 
 
 def scan(
