@@ -57,8 +57,10 @@ def test_a_scorer_sees_all_left_out_predictions_together():
     assert -curve.mean[0] == pytest.approx(roc_auc_score(Y > 0, shares[:, 1]))
 
 
-def test_pooling_many_rows_keeps_their_mean_and_standard_error():
+@pytest.mark.parametrize("width", [2, 256], ids=["tree", "projection"])
+def test_pooling_many_rows_keeps_their_mean_and_standard_error(width):
     X, y = surface(5000, 2)
+    X = X @ np.random.default_rng(0).normal(size=(2, width))
     curve = riata.KNeighborsRegressorCV([3, 40]).fit(X, y).cv_
     losses = np.array([(riata.KNeighborsRegressor(k).fit(X, y).predict(None) - y) ** 2 for k in (40, 3)])
     assert len(curve.fold_losses) < 5000

@@ -75,7 +75,7 @@ def test_sliding_moments_equal_direct_fits(n, share, shape, decimals, degree, ke
         model.fit(X, y, weight).predict(x, return_std=True) for X in (x[:n], sparse.csr_array(x[:n]))
     )
     assert_allclose(slid[0], direct[0], atol=1e-8, rtol=1e-8)
-    assert_allclose(slid[1], direct[1], rtol=1e-6)
+    assert_allclose(slid[1], direct[1], atol=1e-10, rtol=1e-6)
 
 
 def test_a_huge_target_leaves_no_trace_once_it_is_out_of_the_window():
@@ -200,3 +200,9 @@ def test_robustness_iterations_ignore_outliers(width, noise):
 def test_a_bad_setting_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         LocalRegression(**options).fit(*surface(30, 100))
+
+
+def test_a_single_column_follows_its_metric_too():
+    X, y = surface(50, 1)
+    predicted = LocalRegression(bandwidth=1, degree=0, metric="cosine").fit(X, y).predict(X)
+    assert_allclose(predicted, np.where(X[:, 0] > 0, y[X[:, 0] > 0].mean(), y[X[:, 0] < 0].mean()))

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from riata._core.arrays import Floats, Indices
@@ -16,6 +15,7 @@ from riata.estimators.labels import read_labels
 from riata.estimators.neighbor_search import NeighborModel, documented_search, read_count
 from riata.estimators.rows import read_target
 from riata.neighbors.averages import WEIGHTS, Weights, means, votes
+from riata.neighbors.storage import as_dense
 
 #: From weights, falling counts and a block's distances and rows to an array shaped (queries, counts, ...).
 Average = Callable[[Weights, Indices, Floats, Indices], NDArray[Any]]
@@ -85,7 +85,7 @@ class Voting(ClassifierMixin, Averaging):
     _codes: Indices
 
     def _read_target(self, y: Any, n_rows: int) -> dict[str, Any]:
-        y = y.toarray() if sparse.issparse(y) else y
+        y = as_dense(y)
         shape = () if y is None else np.asarray(y).shape
         several = len(shape) == 2 and shape[1] > 1
         classes, codes = zip(

@@ -126,7 +126,7 @@ class ChosenCount(Averaging):
             "n_neighbors_": int(curve.values[curve.index(rule)]),
             "_index": whole.stored(),
         }
-        self._store(**learnt, **target, **distance.attributes(len(y)), **chosen)
+        self._store(**learnt, **target, **distance.attributes(len(y)), **chosen, _left_one_out=folds is None)
         return self
 
 

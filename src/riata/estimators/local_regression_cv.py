@@ -181,5 +181,6 @@ class LocalRegressionCV(LocalModel):
             )
             curve = validation.curve(folds, sizes, extend)
             size = curve.values[curve.index(rule)].item()
-            self._store(**training.attributes(whole, Window(kind, size)), **{f"{kind}_": size}, cv_=curve)
+            attributes = training.attributes(whole, Window(kind, size)) | {f"{kind}_": size}
+        self._store(**attributes, cv_=curve, _left_one_out=folds is None)
         return self

@@ -22,6 +22,9 @@ from riata.neighbors.storage import by_rows
 _POWERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": inf, "cosine": COSINE}
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"}
 
+# Under this power, the root of a sum over the columns could overflow.
+_LEAST_POWER = 0.1
+
 _PARAMETERS = """\
 metric : {"minkowski", "euclidean", "manhattan", "chebyshev", "cosine"}, default="minkowski"
     The distance between rows. "l1", "l2", "cityblock" and "infinity" are understood too.
@@ -64,11 +67,12 @@ class Distance:
         parameters.count("leaf_size", options.get("leaf_size", 1))
         power, factor = _POWERS.get(name), None
         if power is None:
-            power = parameters.number("p", extra.get("p", options["p"]), 0, inf, ends="(]")
+            power = parameters.number("p", extra.get("p", options["p"]), _LEAST_POWER, inf, ends="[]")
         if extra.get("w") is not None:
             weight = features.by_column("metric_params['w']", extra["w"], 1)
             features.require("metric_params['w']", (weight >= 0) & (weight < inf), "is negative or infinite")
-            factor = np.where(weight > 0, weight ** (1 / power), 0)
+            with np.errstate(over="ignore"):
+                factor = np.where(weight > 0, weight ** (1 / power), 0)
         else:
             name = next((known for known in _POWERS if _POWERS[known] == power), name)
         return cls(
@@ -112,7 +116,14 @@ class Measured(Estimator):
     n_samples_fit_: int
     effective_metric_: str
     effective_metric_params_: dict[str, Any]
+    _left_one_out: bool
     _knobs: tuple[str, ...] = ("n_neighbors",)
+
+    def _cv_facts(self, curve: Any) -> dict[str, str]:
+        facts = super()._cv_facts(curve)
+        if self._left_one_out:
+            facts["tried"] = f"{facts['tried'].rpartition(', in ')[0]}, by leave-one-out"
+        return facts
 
     def _threads(self) -> Any:
         return using_threads(parameters.jobs(self.n_jobs))

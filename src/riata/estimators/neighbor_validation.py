@@ -1,8 +1,9 @@
 """Cross-validate a model that predicts held-out rows for every value of its knob at once."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.model_selection import LeaveOneOut
 
 from riata._core.arrays import Floats, Indices
 from riata._core.folds import Fold
+from riata.neighbors.averages import LossTally
 from riata.selection.curve import CVCurve
 from riata.selection.splits import make_folds
 from riata.selection.validation import Extender, cross_validate, held_out_weights, over_folds, score_loss
@@ -22,7 +24,7 @@ _JACKKNIFE_GROUPS = 5
 # Up to this many rows, each keeps its own loss. More are pooled in runs, so that the model stays small.
 _MOST_FOLDS = 2048
 
-#: Takes some held-out rows' places and their predictions, shaped (rows, values, ...), which it may change.
+#: Takes some held-out rows' places and their predictions, shaped (rows, values, ...).
 Sink = Callable[[Indices, NDArray[Any]], None]
 #: Feeds the sink a fold's predictions at some values. The fold None leaves out each row in turn.
 Predictor = Callable[[Fold | None, NDArray[Any], Sink], None]
@@ -50,7 +52,7 @@ class _RecordedClassifier(ClassifierMixin, BaseEstimator):
 
 
 def read_folds(
-    options: dict[str, Any],
+    options: Mapping[str, Any],
     X: Any,
     y: NDArray[Any],
     groups: Any,
@@ -80,7 +82,7 @@ class Validation:
     """`y` holds targets, or codes of the `classes`.
 
     A regressor predicts a last axis of targets. A classifier predicts codes, or shares for a `scoring`.
-    Leave-one-out reaches the rows in stretches of `order`, if that is not their own.
+    Leave-one-out pools the rows along `order`, which is cheapest as the order in which it reaches them.
     """
 
     X: Any
@@ -90,6 +92,10 @@ class Validation:
     scoring: Any
     predict: Predictor
     order: Indices | None = None
+
+    @cached_property
+    def _unit(self) -> float:
+        return max(float(np.ptp(self.y)) ** 2, float(np.finfo(float).tiny)) if self.classes is None else 1.0
 
     def curve(self, folds: list[Fold] | None, values: NDArray[Any], extend: Extender | None) -> CVCurve:
         weight = np.ones(len(self.y)) if self.weight is None else self.weight / self.weight.max()
@@ -101,45 +107,35 @@ class Validation:
             return self._row_by_row(weight, values, extend)
         return cross_validate(losses_at, values, fold_weights, extend, exact=True).curve
 
-    def _losses(self, y: NDArray[Any], predictions: NDArray[Any]) -> Floats:
-        if self.classes is not None:
-            return np.asarray(predictions != y[:, None], dtype=np.float64)
-        predictions -= y.reshape(len(y), 1, -1)
-        np.square(predictions, out=predictions)
-        return predictions[..., 0] if predictions.shape[2] == 1 else predictions.mean(axis=2)
-
     def _row_by_row(self, weight: Floats, values: NDArray[Any], extend: Extender | None) -> CVCurve:
         """Many rows are pooled in runs as they come, so that memory does not grow with rows times values."""
-        n, total, errors = len(weight), weight.sum(), dict[float, float]()
+        n, share, errors = len(weight), weight / weight.sum(), dict[float, float]()
         run = np.arange(n) * min(n, _MOST_FOLDS) // n
         if n > _MOST_FOLDS and self.order is not None:
             run[self.order] = run.copy()
-        # In this unit the squares of the losses stay in range.
-        run_shares, unit = np.bincount(run, weight) / total, float(np.ptp(self.y)) ** 2 or 1.0
+        run_shares: Floats = np.bincount(run, share).astype(np.float64)
 
         def losses_at(values: NDArray[Any]) -> Floats:
-            blocks = {}
+            self.predict(None, values, (tally := LossTally(self.y, share, run, self._unit)).add)
+            totals, deviation = tally.totals()
+            errors.update(zip(values.tolist(), (deviation / np.sqrt(n - 1)).tolist(), strict=True))
+            totals /= run_shares[:, None]
+            return totals
 
-            def sink(rows: Indices, predictions: NDArray[Any]) -> None:
-                losses, runs = self._losses(self.y[rows], predictions), run[rows]
-                starts = np.flatnonzero(np.diff(runs, prepend=-1))
-                losses *= 1 / unit
-                weighted = losses if self.weight is None else losses * weight[rows, None]
-                squares = np.einsum("ij,ij->j", weighted, losses)
-                blocks[rows[0]] = runs[starts], np.add.reduceat(weighted, starts), squares
+        def curve(values: NDArray[Any], losses: Floats) -> CVCurve:
+            return CVCurve(values, losses, run_shares, np.array([errors[value] for value in values.tolist()]))
 
-            self.predict(None, values, sink)
-            totals, second = np.zeros((len(run_shares), len(values))), np.zeros(len(values))
-            for runs, sums, squares in map(blocks.__getitem__, sorted(blocks)):
-                totals[runs] += sums / total
-                second += squares / total
-            variance = np.maximum(second - totals.sum(axis=0) ** 2, 0)
-            errors.update(zip(values.tolist(), unit * np.sqrt(variance / (n - 1)), strict=True))
-            return np.asarray(totals * (unit / run_shares[:, None]))
-
-        found = cross_validate(losses_at, values, run_shares, extend, exact=True).curve
-        se = np.array([errors[value] for value in found.values.tolist()])
-        return CVCurve(found.values, found.fold_losses, run_shares, se)
+        first = curve(values, losses_at(values))
+        if extend is None or 0 < first.index() < len(values) - 1:
+            return first
+        found = cross_validate(
+            lambda more: first.fold_losses if more is values else losses_at(more),
+            values,
+            run_shares,
+            extend,
+            exact=True,
+        ).curve
+        return curve(found.values, found.fold_losses)
 
     def _predictions(self, fold: Fold | None, values: NDArray[Any]) -> Floats:
         n_outputs = self.y[0].size if self.classes is None else len(self.classes)
@@ -160,15 +156,12 @@ class Validation:
     def _fold_losses(self, fold: Fold, values: NDArray[Any]) -> Floats:
         if self.scoring is not None:
             return self._scored(fold.test, self._predictions(fold, values))
-        y, totals = self.y[fold.test], {}
-        weight = np.ones(len(y)) if self.weight is None else self.weight[fold.test]
-        share = weight / weight.sum()
-
-        def sink(places: Indices, predictions: NDArray[Any]) -> None:
-            totals[places[0]] = share[places] @ self._losses(y[places], predictions)
-
-        self.predict(fold, values, sink)
-        return np.asarray(np.sum([totals[first] for first in sorted(totals)], axis=0))
+        weight = np.ones(len(fold.test)) if self.weight is None else self.weight[fold.test]
+        tally = LossTally(
+            self.y[fold.test], weight / weight.sum(), np.zeros(len(weight), np.intp), self._unit
+        )
+        self.predict(fold, values, tally.add)
+        return np.asarray(tally.totals()[0][0])
 
     def _pooled_losses(self, values: NDArray[Any]) -> Floats:
         """Many scores mean nothing for one row, so all rows' predictions are scored together.

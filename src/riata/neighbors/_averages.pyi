@@ -1,3 +1,7 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
 from riata._core.arrays import Floats, Indices
 
 def weigh_by_kernel(kernel: int, distance: Floats, out: Floats) -> None: ...
@@ -11,4 +15,13 @@ def running_votes(
     counts: Indices,
     winners: Indices,
     shares: Floats | None,
+) -> None: ...
+def pool_losses(
+    predicted: NDArray[Any],
+    y: NDArray[Any],
+    share: Floats,
+    unit: float,
+    runs: Indices,
+    sums: Floats,
+    squares: Floats,
 ) -> None: ...

@@ -1,8 +1,16 @@
 """Weighted means and votes of the first k neighbours, for many k in one pass over each query's list."""
 
 from riata._core._workspace cimport Workspace
-from riata._core.vector cimport fill
+from riata._core.vector cimport fill, larger
 from riata.neighbors._kernels cimport kernel_weights
+
+ctypedef fused prediction:
+    double
+    Py_ssize_t
+
+cdef enum:
+    # Each vote waits on the one before, so this many queries are counted side by side.
+    ABREAST = 8
 
 
 def weigh_by_kernel(int kernel, const double[:, :] distance, double[:, ::1] out):
@@ -50,35 +58,68 @@ def running_means(
 
 
 def running_votes(
-    const Py_ssize_t[:, :] index, const double[:, ::1] weight, const Py_ssize_t[:] codes,
-    Py_ssize_t n_classes, const Py_ssize_t[::1] counts, Py_ssize_t[:, :] winners, double[:, :, ::1] shares,
+    const Py_ssize_t[:, :] index, const double[:, ::1] weight, const Py_ssize_t[::1] codes,
+    Py_ssize_t n_classes, const Py_ssize_t[::1] counts, Py_ssize_t[:, ::1] winners, double[:, :, ::1] shares,
 ):
     """The winning class, the lowest on a tie, for each of the falling `counts`; and the shares, if wanted."""
     cdef Workspace scratch = Workspace()
-    cdef double* votes = scratch.doubles(n_classes)
-    cdef Py_ssize_t i, j, c, code, best
-    cdef const Py_ssize_t* rows
-    cdef double mass, share, most, tally
+    cdef double* votes = scratch.doubles(ABREAST * n_classes)
+    cdef double mass[ABREAST]
+    cdef double most[ABREAST]
+    cdef Py_ssize_t best[ABREAST]
+    cdef Py_ssize_t lane, j, c, code, size, first = 0
+    cdef double share, tally
     cdef bint weighted = weight is not None, detailed = shares is not None
     with nogil:
-        fill(votes, 0, n_classes)
-        for i in range(winners.shape[0]):
-            rows, mass, most, best, j = &index[i, 0], 0, 0, 0, 0
+        while first < winners.shape[0]:
+            size, j = min(<Py_ssize_t>ABREAST, winners.shape[0] - first), 0
+            fill(votes, 0, size * n_classes)
+            for lane in range(ABREAST):
+                mass[lane], most[lane], best[lane] = 0, 0, 0
             for c in range(counts.shape[0] - 1, -1, -1):
                 while j < counts[c]:
-                    code, share = codes[rows[j]], weight[i, j] if weighted else 1
-                    tally = votes[code] + share
-                    votes[code] = tally
-                    mass += share
-                    best += (code - best) * ((tally > most) | ((tally == most) & (code < best)))
-                    most = tally if tally > most else most
+                    for lane in range(size):
+                        code = codes[index[first + lane, j]]
+                        share = weight[first + lane, j] if weighted else 1
+                        tally = votes[code * size + lane] + share
+                        votes[code * size + lane] = tally
+                        mass[lane] += share
+                        best[lane] ^= (code ^ best[lane]) & -<Py_ssize_t>(
+                            (tally > most[lane]) | ((tally >= most[lane]) & (code < best[lane]))
+                        )
+                        most[lane] = larger(tally, most[lane])
                     j += 1
-                winners[i, c] = best
-                if detailed:
+                for lane in range(size):
+                    winners[first + lane, c] = best[lane]
+                for lane in range(size if detailed else 0):
                     for code in range(n_classes):
-                        shares[i, c, code] = votes[code] / mass
-            if n_classes <= 4 * j:
-                fill(votes, 0, n_classes)
-            else:
-                for c in range(j):
-                    votes[codes[rows[c]]] = 0
+                        shares[first + lane, c, code] = votes[code * size + lane] / mass[lane]
+            first += ABREAST
+
+
+def pool_losses(
+    const prediction[:, :, ::1] predicted, const prediction[:, ::1] y, const double[::1] share, double unit,
+    const Py_ssize_t[::1] runs, double[:, ::1] sums, double[::1] squares,
+):
+    """Add share·loss to each row's run of `sums`, and share·(loss/unit)² to `squares`.
+
+    The loss is the mean squared error of numbers, and the error rate of class codes.
+    """
+    cdef Py_ssize_t i, c, target, n_values = predicted.shape[1], n_targets = y.shape[1]
+    cdef Workspace scratch = Workspace()
+    cdef double* losses = scratch.doubles(n_values)
+    cdef const prediction* row
+    cdef double* total
+    cdef double gap, part, truth, gain = 1 / unit, each = 1.0 / n_targets
+    with nogil:
+        for i in range(predicted.shape[0]):
+            row, total, part = &predicted[i, 0, 0], &sums[runs[i], 0], share[i]
+            fill(losses, 0, n_values)
+            for target in range(n_targets):
+                truth = y[i, target]
+                for c in range(n_values):
+                    gap = row[c * n_targets + target] - truth
+                    losses[c] += each * (gap * gap if prediction is double else gap != 0)
+            for c in range(n_values):
+                total[c] += part * losses[c]
+                squares[c] += part * (gain * losses[c]) * (gain * losses[c])

@@ -34,12 +34,19 @@ cdef inline double joined(Kind kind, double key, double gap, double weight) noex
     return larger(key, fabs(gap) * weight)
 
 
+cdef inline double raised(double size, double power) noexcept nogil:
+    """The usual whole powers are many times quicker as products."""
+    if power == 3:
+        return size * size * size
+    return (size * size) * (size * size) if power == 4 else pow(size, power)
+
+
 cdef inline double power_norm(const double* sizes, Py_ssize_t n, double power) noexcept nogil:
     """(Σ sizeᵖ)^(1/p). Sizes are taken relative to the largest only if need be, since that breaks ties."""
     cdef double total = 0, largest = 0
     cdef Py_ssize_t j
     for j in range(n):
-        total += pow(sizes[j], power)
+        total += raised(sizes[j], power)
         largest = larger(largest, sizes[j])
     if largest == 0 or 1e-290 < total < 1e290:
         return pow(total, 1 / power)

@@ -6,7 +6,6 @@ from math import inf
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from riata._core.arrays import Floats, Indices
 from riata._core.threads import thread_map
@@ -14,7 +13,7 @@ from riata.neighbors._pool import drop_own
 from riata.neighbors._walk import walk
 from riata.neighbors.metric import COSINE, Metric
 from riata.neighbors.screen import Screen, scan
-from riata.neighbors.storage import Packed, packed, unpacked
+from riata.neighbors.storage import Packed, as_dense, is_sparse, packed, unpacked
 from riata.neighbors.tree import grow_tree
 
 # Up to the first width a tree always wins, and past the second it is not tried. In between, it is kept if
@@ -74,11 +73,11 @@ class Index:
         """X comes from `by_rows`. The index shares no memory with it."""
         rows, (n, width) = metric.applied(X), X.shape
         screened = metric.power in (2, COSINE)
-        if not sparse.issparse(X) and metric.power != COSINE and width <= _GREATEST_WIDTH:
+        if not is_sparse(X) and metric.power != COSINE and width <= _GREATEST_WIDTH:
             tree = cls(metric, n, *grow_tree(rows, metric.rest**2))
             if width <= _SURE_WIDTH or not screened or tree._share_read(rows) <= _GREATEST_SHARE:
                 return tree
-        stored = packed(rows, copy=rows is X or sparse.issparse(X))
+        stored = packed(rows, copy=rows is X or is_sparse(X))
         screen = Screen.of(unpacked(stored, width), metric) if screened else None
         return cls(metric, n, rows=stored, screen=screen)
 
@@ -87,8 +86,11 @@ class Index:
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> "Index":
-        screen = state["screen"] and Screen(**state["screen"])
-        return cls(**state | {"metric": Metric(**state["metric"]), "screen": screen})
+        parts: dict[str, Any] = {
+            "metric": Metric(**state["metric"]),
+            "screen": state["screen"] and Screen(**state["screen"]),
+        }
+        return cls(**state | parts)
 
     @property
     def width(self) -> int:
@@ -113,7 +115,8 @@ class Index:
     def within(self, queries: Queries, limit: float | Floats, consume: Consumer) -> None:
         """Hand over all rows within each query's limit. `limit` is one number, or goes by query number."""
         queries = replace(
-            queries, limit=limit[queries.numbers] if np.ndim(limit) else np.full(len(queries), limit)
+            queries,
+            limit=limit[queries.numbers] if isinstance(limit, np.ndarray) else np.full(len(queries), limit),
         )
         most, k = self.n_rows - queries.leave_out, _FIRST_GUESS
         crowded = np.zeros(queries.numbers.max(initial=0) + 1, bool)
@@ -131,7 +134,7 @@ class Index:
         """Nearby queries read the same leaves, which then stay in cache."""
         if self.points is None or queries.in_order or len(queries) < _FEWEST_ORDERED:
             return queries
-        rows = queries.rows.toarray() if sparse.issparse(queries.rows) else queries.rows
+        rows = as_dense(queries.rows)
         listed = _listed(grow_tree(rows, self.metric.rest**2)[0], len(queries), queries.leave_out)
         limit = None if queries.limit is None else queries.limit[listed.numbers]
         return replace(listed, numbers=queries.numbers[listed.numbers], limit=limit)
@@ -144,7 +147,7 @@ class Index:
             )
         else:
             size = min(_PRODUCT_QUERIES, max(self.width, 64), _PRODUCT_ENTRIES // k)
-            if sparse.issparse(queries.rows) != isinstance(self.rows, tuple):
+            if is_sparse(queries.rows) != isinstance(self.rows, tuple):
                 size = min(size, _PRODUCT_ENTRIES // self.width)
             cost = self.n_rows * (1 + self.width / 32)
         # An even number of equal blocks shares out well.
@@ -167,7 +170,7 @@ class Index:
         if self.points is None or self.nodes is None:
             scan(X, self.screen, metric, queries.rows, limit, distance, index)
         else:
-            rows = queries.rows.toarray() if sparse.issparse(queries.rows) else queries.rows
+            rows = as_dense(queries.rows)
             walk(self.points, self.nodes, metric.power, metric.weight, rows, limit, distance, index)
         if queries.limit is not None:
             beyond = distance > limit[:, None]

@@ -12,7 +12,7 @@ from riata.neighbors._rows import Rows
 from riata.neighbors.averages import KERNELS
 from riata.neighbors.index import Index, Queries
 from riata.neighbors.line import Line
-from riata.neighbors.metric import Metric
+from riata.neighbors.metric import COSINE, Metric
 from riata.neighbors.storage import Packed, kernel_rows, packed, unpacked
 from riata.neighbors.window import Window
 
@@ -49,7 +49,8 @@ class Smoother:
         cls, X: Any, y: Floats, count: Floats | None, metric: Metric, degree: int, kernel: str
     ) -> "Smoother":
         slides = isinstance(X, np.ndarray) and X.shape[1] == 1 and kernel != "gaussian"
-        line = Line.of(X[:, 0], y, count) if slides else None
+        is_along = metric.power != COSINE and metric.scale.all()
+        line = Line.of(X[:, 0], y, count) if slides and is_along else None
         return cls(Index.of(X, metric), packed(X, copy=True), y.copy(), count, degree, kernel, line)
 
     def stored(self) -> dict[str, Any]:
@@ -57,8 +58,11 @@ class Smoother:
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> "Smoother":
-        line = state["line"] and Line(**state["line"])
-        return cls(**state | {"index": Index.restored(state["index"]), "line": line})
+        parts: dict[str, Any] = {
+            "index": Index.restored(state["index"]),
+            "line": state["line"] and Line(**state["line"]),
+        }
+        return cls(**state | parts)
 
     def fits(
         self,
@@ -85,7 +89,7 @@ class Smoother:
             if window.kind == "bandwidth":
                 reach = replace(window, size=window.size / index.metric.scale[0])
             self.line.smooth(x, reach, self.degree, kernel, self.trust, leave_out, fits)
-            unsafe = np.flatnonzero(np.isnan(fits[..., VALUE]).any(axis=1)[queries.numbers])
+            unsafe = np.flatnonzero(np.isnan(fits[queries.numbers, :, VALUE]).any(axis=1))
             if len(unsafe):
                 self._fit_directly(X, queries[unsafe], [window], out[:, place : place + 1])
         return out

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from riata._core.arrays import Floats
 from riata._core.design import DesignMatrix, require_finite
-from riata.neighbors.storage import for_each_value, greatest_size, values_of, with_values
+from riata.neighbors.storage import for_each_value, greatest_size, is_sparse, values_of, with_values
 
 #: The power that stands for the cosine distance.
 COSINE = 0.0
@@ -29,7 +28,7 @@ def _finite_size(X: Any, names: Sequence[str] | None) -> float:
 
 def _unit_rows(X: Any) -> Any:
     """Dividing by the greatest entry first keeps squares in range, and gives parallel rows the same bits."""
-    if not sparse.issparse(X):
+    if not is_sparse(X):
         largest = np.abs(X).max(axis=1, keepdims=True)
         X = np.divide(X, np.where(largest > 0, largest, 1), order="C")
         X /= np.sqrt(np.maximum(np.einsum("ij,ij->i", X, X), 1))[:, None]
@@ -73,10 +72,15 @@ class Metric:
     ) -> "Metric":
         size, scale = _finite_size(X, names), np.ones(X.shape[1]) if factor is None else factor
         if standardize:
-            scale = scale / _deviations(X, count, names)
+            deviations = _deviations(X, count, names)
+            with np.errstate(over="ignore"):
+                scale = scale / deviations
         exponent = np.frexp(scale)[1] - 1
         if exponent.any():
-            size = greatest_size(np.ldexp(values_of(X), for_each_value(X, exponent)))
+            with np.errstate(over="ignore"):
+                size = greatest_size(np.ldexp(values_of(X), for_each_value(X, exponent)))
+        if size == inf or scale.max() == inf:
+            raise ValueError("X overflows once weighted by metric_params['w']; scale those weights down")
         shift = -frexp(size)[1] if abs(frexp(size)[1]) > _USUAL_EXPONENT and power != COSINE else 0
         shift = min(shift, 1000)
         return cls(power, scale, exponent + shift, 2.0**shift)

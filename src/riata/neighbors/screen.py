@@ -14,7 +14,7 @@ from riata.neighbors._scan import Scanner, roughen
 from riata.neighbors._stages import TwoStages
 from riata.neighbors.metric import COSINE, Metric
 from riata.neighbors.projection import Basis, Singles, projected, useful_basis
-from riata.neighbors.storage import greatest_size, kernel_rows
+from riata.neighbors.storage import greatest_size, is_sparse, kernel_rows
 from riata.neighbors.tree import grow_tree
 
 # The rows in one matrix product. More of them give closer bounds, and fewer keep the products in cache.
@@ -60,7 +60,7 @@ class Screen:
         unit, centre, magnified = metric.power == COSINE, np.zeros(X.shape[1]), 1.0
         if not unit:
             sample = X[:: max(X.shape[0] // _SAMPLE, 1)]
-            if not sparse.issparse(X):
+            if not is_sparse(X):
                 centre = np.median(sample, axis=0)
                 sample = np.median(np.abs(sample - centre).max(axis=1), keepdims=True)
             magnified = 2.0 ** -max(frexp(greatest_size(sample))[1], -400)
@@ -68,7 +68,7 @@ class Screen:
         values, squares = _roughened(X, centre, gain, unit)
         rough: Any
         basis = short = None
-        if sparse.issparse(X):
+        if is_sparse(X):
             columns = sparse.csr_array((values, X.indices, X.indptr), shape=X.shape).tocsc()
             rough = columns.data, columns.indices.astype(np.intp), columns.indptr.astype(np.intp)
         else:
@@ -79,7 +79,7 @@ class Screen:
 
     def order(self, queries: Any) -> Indices | None:
         """An order in which each query gets through to many of the last one's rows, still in cache."""
-        if self.basis is None or sparse.issparse(queries):
+        if self.basis is None or is_sparse(queries):
             return None
         directions = self.basis[0][:, :_ORDERING_COLUMNS].astype(np.float64)
         spans = pieces(len(queries), queries.size)
@@ -89,8 +89,9 @@ class Screen:
 
     def run(self, scanner: Scanner, queries: Any, k: int, unit: bool) -> None:
         rough, own = _roughened(queries, self.centre, self.gain, unit)
-        if sparse.issparse(queries):
-            scanner.screen_sparse(*self.rough, rough, self.squares, own, self.zoom)
+        if is_sparse(queries):
+            values, rows, starts = self.rough
+            scanner.screen_sparse(values, rows, starts, rough, self.squares, own, self.zoom)
             return
         rough = rough.reshape(queries.shape)
         if self.basis is None or self.short is None or len(self.rough) < _ROWS_PER_NEIGHBOUR * k:
@@ -127,8 +128,8 @@ def scan(
     index: Indices,
 ) -> None:
     """Fill in each query's nearest rows of X within its `limit`."""
-    if sparse.issparse(X) != sparse.issparse(queries):
-        queries = sparse.csr_array(queries) if sparse.issparse(X) else queries.toarray()
+    if is_sparse(X) != is_sparse(queries):
+        queries = sparse.csr_array(queries) if is_sparse(X) else queries.toarray()
     (n, width), k = X.shape, index.shape[1]
     scanner = Scanner(
         kernel_rows(X), kernel_rows(queries), metric.power, metric.weight, limit, distance, index
@@ -136,6 +137,6 @@ def scan(
     if screen is not None:
         screen.run(scanner, queries, k, metric.power == COSINE)
         return
-    size = n if sparse.issparse(X) else max(_SPAN // width, 8 * k)
+    size = n if is_sparse(X) else max(_SPAN // width, 8 * k)
     for start in range(0, n, size):
         scanner.read(start, min(start + size, n))

@@ -27,7 +27,7 @@ def by_rows(X: Matrix) -> Any:
 
 def packed(X: Any, *, copy: bool = False) -> Packed:
     """X comes from `by_rows`."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         columns, starts = (part.astype(np.intp, copy=copy) for part in (X.indices, X.indptr))
         return np.array(X.data, copy=copy or None, order="C"), columns, starts
     if not copy:
@@ -46,16 +46,16 @@ def kernel_rows(X: Any) -> Rows:
 
 
 def values_of(X: Any) -> Floats:
-    return np.asarray(X.data if sparse.issparse(X) else X)
+    return np.asarray(X.data if is_sparse(X) else X)
 
 
 def with_values(X: Any, values: Floats) -> Any:
-    return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape) if sparse.issparse(X) else values
+    return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape) if is_sparse(X) else values
 
 
 def for_each_value(X: Any, by_column: NDArray[Any]) -> NDArray[Any]:
     """One number for each column, shaped to go with `values_of(X)`."""
-    return by_column[X.indices] if sparse.issparse(X) else by_column
+    return by_column[X.indices] if is_sparse(X) else by_column
 
 
 def greatest_size(X: Any) -> float:
@@ -66,3 +66,11 @@ def greatest_size(X: Any) -> float:
         pieces(len(values), values.size / 2),
     )
     return float(np.max(ends))
+
+
+def is_sparse(X: Any) -> bool:
+    return sparse.issparse(X)
+
+
+def as_dense(X: Any) -> Any:
+    return X.toarray() if is_sparse(X) else X

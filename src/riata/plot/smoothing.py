@@ -6,7 +6,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from scipy import sparse, stats
+from scipy import stats
 from sklearn.base import is_regressor
 
 from riata._core.design import require_finite
@@ -14,6 +14,7 @@ from riata.estimators import parameters
 from riata.estimators.features import read_features
 from riata.estimators.local_regression import LocalModel
 from riata.estimators.rows import read_target
+from riata.neighbors.storage import as_dense
 from riata.plot.canvas import BLUE, GREY, axes, label_axes, legend, short
 from riata.plot.models import require_model
 
@@ -62,7 +63,7 @@ def smooth(model: Any, X: Any, y: Any, *, level: float | None = 0.95, ax: Axes |
         )
     level = None if level is None else parameters.number("level", level, 0, 1, ends="()")
     rows: Any = read_features(model, X).matrix
-    x = (rows.toarray() if sparse.issparse(rows) else rows)[:, 0]
+    x = as_dense(rows)[:, 0]
     require_finite(rows, model._layout and model._layout["names"])
     values, first = read_target(y, len(x)), model.predict(x[:1, None])
     if values.size != len(x) or first.size != 1:
