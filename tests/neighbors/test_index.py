@@ -165,6 +165,16 @@ def test_queries_may_be_stored_differently_from_the_training_rows(store, contain
     assert_found(search(store(X)).kneighbors(container(X)), nearest(cdist(X, X), 5))
 
 
+@pytest.mark.parametrize("metric", METRICS)
+def test_sparse_columns_of_every_fullness_count(metric, monkeypatch):
+    monkeypatch.setattr(screen, "_SPARSE_PRODUCTS", 5000)
+    random = np.random.default_rng(0)
+    X = random.exponential(size=(400, 200)) * (random.random((400, 200)) < np.geomspace(1, 0.002, 200))
+    rows = sparse.csr_array(X)
+    found = search(rows[:300], metric=metric, **METRICS[metric]).kneighbors(rows[300:])
+    assert_found(found, nearest(cdist(X[300:], X[:300], metric, **METRICS[metric]), 5))
+
+
 def test_the_index_shares_no_memory_with_its_input(store):
     X = store(np.random.default_rng(0).normal(size=(50, 3)))
     model, queries = search(X), X.copy()

@@ -41,30 +41,37 @@ cdef inline double dense_key(
 
 
 cdef inline double sparse_key(
-    Rows left, Py_ssize_t i, Rows right, Py_ssize_t j, double power, const double* weight, double* room
+    Kind kind, Rows left, Py_ssize_t i, Rows right, Py_ssize_t j, double power, const double* weight,
+    double* room,
 ) noexcept nogil:
-    """One merge of the two rows' sorted columns."""
-    cdef Kind kind = kind_of(power), summed = EUCLIDEAN if kind == COSINE else kind
-    cdef Py_ssize_t a = left.starts[i], b = right.starts[j], a_column, b_column, column, count = 0
-    cdef Py_ssize_t a_end = left.starts[i + 1], b_end = right.starts[j + 1]
+    """Spell out one row in `room`, and take its entries back out: first those that the other row shares.
+
+    Unlike a merge of the two, no step waits on a comparison.
+    """
+    cdef Kind summed = EUCLIDEAN if kind == COSINE else kind
+    cdef Py_ssize_t entry, column, side, count = 0
+    cdef const Py_ssize_t* columns
+    cdef double* sizes = room + left.width
     cdef double x, y, key = 0, product = 0
-    while a < a_end or b < b_end:
-        a_column = left.columns[a] if a < a_end else left.width
-        b_column = right.columns[b] if b < b_end else left.width
-        column = min(a_column, b_column)
-        x = left.values[a] if a_column == column else 0
-        y = right.values[b] if b_column == column else 0
-        a += a_column == column
-        b += b_column == column
-        if kind == MINKOWSKI:
-            room[count] = fabs(x - y) * weight[column]
-            count += 1
-        else:
-            key = joined(summed, key, x - y, weight[column])
-            product += x * y
+    for entry in range(right.starts[j], right.starts[j + 1]):
+        room[right.columns[entry]] = right.values[entry]
+    for side in range(2):
+        columns = right.columns if side else left.columns
+        for entry in range(
+            right.starts[j] if side else left.starts[i], right.starts[j + 1] if side else left.starts[i + 1]
+        ):
+            column = columns[entry]
+            x, y = 0 if side else left.values[entry], room[column]
+            room[column] = 0
+            if kind == MINKOWSKI:
+                sizes[count] = fabs(x - y) * weight[column]
+                count += 1
+            else:
+                key = joined(summed, key, x - y, weight[column])
+                product += x * y
     if kind == COSINE:
         return key / 2 if product > NEARLY_PARALLEL else 1 - product
-    return power_norm(room, count, power) if kind == MINKOWSKI else key
+    return power_norm(sizes, count, power) if kind == MINKOWSKI else key
 
 
 cdef class Rows:
@@ -96,12 +103,19 @@ cdef class Rows:
     cdef double key(
         self, Py_ssize_t i, Rows other, Py_ssize_t j, double power, const double* weight, double* room
     ) noexcept nogil:
-        """Between row i and row j of `other`, which is stored the same way. `room` holds a row."""
+        """Between row i and row j of `other`, which is stored the same way.
+
+        `room` is three rows long. For compressed rows the first of those is zero, before and after.
+        """
         cdef Kind kind = kind_of(power)
         cdef Py_ssize_t column, n = self.width
         cdef double product
         if self.starts != NULL:
-            return sparse_key(self, i, other, j, power, weight, room)
+            if kind == EUCLIDEAN:
+                return sparse_key(EUCLIDEAN, self, i, other, j, power, weight, room)
+            if kind == MANHATTAN:
+                return sparse_key(MANHATTAN, self, i, other, j, power, weight, room)
+            return sparse_key(kind, self, i, other, j, power, weight, room)
         cdef const double* x = self.values + i * n
         cdef const double* y = other.values + j * n
         if kind == EUCLIDEAN:

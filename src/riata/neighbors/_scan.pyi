@@ -30,6 +30,8 @@ class Scanner:
     ) -> None: ...
     def screen_sparse(
         self,
+        products: Singles,
+        first: int,
         values: Singles,
         rows: Indices,
         starts: Indices,

@@ -11,7 +11,7 @@ from libc.math cimport INFINITY, expm1
 from libc.stdint cimport int32_t
 
 from riata._core._workspace cimport Workspace
-from riata._core.vector cimport clip, dot, smaller
+from riata._core.vector cimport clip, dot, fill, smaller
 from riata.neighbors._metric cimport EUCLIDEAN, kind_of
 from riata.neighbors._pool cimport Pool, offer, settled_bound
 from riata.neighbors._rows cimport Rows
@@ -86,7 +86,8 @@ cdef class Scanner(Workspace):
         self.rows, self.queries, self.power, self.weight, self.limit = rows, queries, power, weight, limit
         self.distance, self.index = distance, index
         self.pool, self.ceiling = Pool(k, kind_of(power) == EUCLIDEAN), Pool(k, False)
-        self.room = self.doubles(rows.width)
+        self.room = self.doubles(3 * rows.width)
+        fill(self.room, 0, rows.width)
         self.minima = <float*>self.take((GROUPS_PER_NEIGHBOUR * k + STRETCH) * sizeof(float))
         self.cost = 16 + (rows.width if rows.starts == NULL else 8.0 * rows.starts[rows.n_rows] / rows.n_rows)
         index[:, 0] = -1
@@ -149,23 +150,23 @@ cdef class Scanner(Workspace):
                 )
 
     def screen_sparse(
-        self, const float[::1] values, const Py_ssize_t[::1] rows, const Py_ssize_t[::1] starts,
-        const float[::1] rough, const float[:, ::1] squares, const float[:, ::1] own, double zoom,
+        self, float[:, ::1] products, Py_ssize_t first, const float[::1] values, const Py_ssize_t[::1] rows,
+        const Py_ssize_t[::1] starts, const float[::1] rough, const float[:, ::1] squares,
+        const float[:, ::1] own, double zoom,
     ):
-        """Screen all rows, given by column. A query's products come from the columns that it has."""
-        cdef Py_ssize_t query, entry, column, i, n = self.rows.n_rows
-        cdef float* products = <float*>self.take(n * sizeof(float))
+        """Add these compressed columns to the products of the queries from `first`, and screen all rows."""
+        cdef Py_ssize_t query, entry, column, i
+        cdef float* sums
         cdef float value
         with nogil:
-            for query in range(self.queries.n_rows):
-                for i in range(n):
-                    products[i] = 0
+            for query in range(first, first + products.shape[0]):
+                sums = &products[query - first, 0]
                 for entry in range(self.queries.starts[query], self.queries.starts[query + 1]):
                     column, value = self.queries.columns[entry], rough[entry]
                     for i in range(starts[column], starts[column + 1]):
-                        products[rows[i]] += value * values[i]
+                        sums[rows[i]] += value * values[i]
                     self.tick(starts[column + 1] - starts[column])
                 self.sift(
-                    query, products, 0, n, &squares[0, 0], &squares[1, 0], own[0, query], own[1, query],
-                    zoom, True,
+                    query, sums, 0, products.shape[1], &squares[0, 0], &squares[1, 0], own[0, query],
+                    own[1, query], zoom, True,
                 )

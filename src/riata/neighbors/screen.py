@@ -14,7 +14,7 @@ from riata.neighbors._scan import Scanner, roughen
 from riata.neighbors._stages import TwoStages
 from riata.neighbors.metric import COSINE, Metric
 from riata.neighbors.projection import Basis, Singles, projected, useful_basis
-from riata.neighbors.storage import greatest_size, is_sparse, kernel_rows
+from riata.neighbors.storage import greatest_size, is_sparse, kernel_rows, with_values
 from riata.neighbors.tree import grow_tree
 
 # The rows in one matrix product. More of them give closer bounds, and fewer keep the products in cache.
@@ -25,6 +25,11 @@ _SHORT_TILE, _SHORT_QUERIES = 16384, 256
 _ROWS_PER_NEIGHBOUR = 300
 # Queries are ordered by this many of their projections.
 _ORDERING_COLUMNS = 16
+# A sparse column's work grows as its count squared. One this full goes to a matrix product, at the price
+# of about three times its memory.
+_COMMON_SHARE = 0.1
+# The products of sparse rows that are held at once.
+_SPARSE_PRODUCTS = 2**20
 # The rows that set the centre and the size of the single-precision copy.
 _SAMPLE = 64
 # Past this width, an exact distance costs enough for each tile to be worth a bound of its own.
@@ -40,9 +45,25 @@ def _roughened(X: Any, centre: Floats, gain: Floats, unit: bool) -> tuple[Single
     return rough, squares
 
 
+def _by_columns(X: Any) -> tuple[Indices, Singles, Singles, Indices, Indices]:
+    """The common columns and their values as a matrix; then the values, rows and starts of the others."""
+    columns = X.tocsc()
+    counts = np.diff(columns.indptr)
+    is_rare = counts < _COMMON_SHARE * X.shape[0]
+    common, rare = np.flatnonzero(~is_rare), is_rare.repeat(counts)
+    starts = np.concatenate([[0], np.cumsum(counts * is_rare, dtype=np.intp)])
+    return (
+        common,
+        columns[:, common].toarray(),
+        columns.data[rare],
+        columns.indices[rare].astype(np.intp),
+        starts,
+    )
+
+
 @dataclass(frozen=True)
 class Screen:
-    """`rough` is (rows − centre)·gain in single precision: a matrix, or for sparse rows compressed columns.
+    """`rough` is (rows − centre)·gain in single precision: a matrix, or for sparse rows `_by_columns`.
 
     Squared distances between rough rows are `zoom` times the keys. `short` is their projection on `basis`.
     """
@@ -69,8 +90,7 @@ class Screen:
         rough: Any
         basis = short = None
         if is_sparse(X):
-            columns = sparse.csr_array((values, X.indices, X.indptr), shape=X.shape).tocsc()
-            rough = columns.data, columns.indices.astype(np.intp), columns.indptr.astype(np.intp)
+            rough = _by_columns(with_values(X, values))
         else:
             rough = values.reshape(X.shape)
             if basis := useful_basis(rough, squares):
@@ -90,8 +110,13 @@ class Screen:
     def run(self, scanner: Scanner, queries: Any, k: int, unit: bool) -> None:
         rough, own = _roughened(queries, self.centre, self.gain, unit)
         if is_sparse(queries):
-            values, rows, starts = self.rough
-            scanner.screen_sparse(values, rows, starts, rough, self.squares, own, self.zoom)
+            (common, block, values, rows, starts), n = self.rough, self.squares.shape[1]
+            part, size = with_values(queries, rough)[:, common], max(_SPARSE_PRODUCTS // n, 1)
+            for first in range(0, part.shape[0], size):
+                products = part[first : first + size].toarray() @ block.T
+                scanner.screen_sparse(
+                    products, first, values, rows, starts, rough, self.squares, own, self.zoom
+                )
             return
         rough = rough.reshape(queries.shape)
         if self.basis is None or self.short is None or len(self.rough) < _ROWS_PER_NEIGHBOUR * k:

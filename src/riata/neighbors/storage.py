@@ -49,7 +49,7 @@ def values_of(X: Any) -> Floats:
     return np.asarray(X.data if is_sparse(X) else X)
 
 
-def with_values(X: Any, values: Floats) -> Any:
+def with_values(X: Any, values: NDArray[Any]) -> Any:
     return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape) if is_sparse(X) else values
 
 
