@@ -6,13 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 
 from riata._core.arrays import Floats, Indices
 from riata._core.stored import public
 from riata.estimators.features import learn_features
 from riata.estimators.labels import read_labels
-from riata.estimators.neighbor_search import NeighborModel, documented_search, read_count
+from riata.estimators.neighbor_search import (
+    MultiTargetRegressor,
+    NeighborModel,
+    documented_search,
+    read_count,
+)
 from riata.estimators.rows import read_target
 from riata.neighbors.averages import WEIGHTS, Weights, means, votes
 from riata.neighbors.storage import as_dense
@@ -50,7 +55,7 @@ class Averaging(NeighborModel):
         return results
 
 
-class Regressing(RegressorMixin, Averaging):
+class Regressing(MultiTargetRegressor, Averaging):
     _y: Floats
 
     def _read_target(self, y: Any, n_rows: int) -> dict[str, Any]:
@@ -72,11 +77,6 @@ class Regressing(RegressorMixin, Averaging):
         self._require_fitted()
         y = self._y.reshape(len(self._y), -1)
         return self._averages(X, [(partial(means, y), y.shape[1:], float)])[0].reshape(-1, *self._y.shape[1:])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
 
 class Voting(ClassifierMixin, Averaging):
@@ -141,6 +141,10 @@ class Voting(ClassifierMixin, Averaging):
         """
         shares = [result for _, result in self._votes(X, True)]
         return shares if self.outputs_2d_ else shares[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose labels are predicted rightly."""
+        return float(super().score(X, y, sample_weight))
 
     def _summary_facts(self) -> dict[str, str]:
         classes = self.classes_ if self.outputs_2d_ else [self.classes_]

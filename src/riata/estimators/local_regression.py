@@ -6,13 +6,18 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from riata._core.arrays import Floats, Indices
 from riata._core.stored import public
 from riata.estimators import parameters
 from riata.estimators.features import learn_features, read_features
-from riata.estimators.neighbor_search import Distance, Measured, documented_search, read_count
+from riata.estimators.neighbor_search import (
+    Distance,
+    Measured,
+    MultiTargetRegressor,
+    documented_search,
+    read_count,
+)
 from riata.estimators.rows import read_target, read_weight, weighted_rows
 from riata.estimators.summary import figure
 from riata.neighbors.averages import KERNELS
@@ -90,7 +95,7 @@ class LocalTraining:
         )
 
 
-class LocalModel(RegressorMixin, Measured):
+class LocalModel(MultiTargetRegressor, Measured):
     _smoother: dict[str, Any]
     _window: dict[str, Any]
     _target_shape: tuple[int, ...]
@@ -190,11 +195,6 @@ class LocalModel(RegressorMixin, Measured):
         facts["effective df"] = figure(self.df_)
         facts["residual error"] = f"{figure(self.residual_std_)} on {figure(self.residual_df_)} df"
         return facts
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
 
 @public

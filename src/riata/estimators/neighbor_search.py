@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import RegressorMixin
 
 from riata._core.arrays import Floats
 from riata._core.threads import using_threads
@@ -139,6 +140,17 @@ class Measured(Estimator):
             "distance": f"{metric if power is None else f'{metric} (p={power:g})'}, {scale}",
             "rows": f"{self.n_samples_fit_:,}",
         }
+
+
+class MultiTargetRegressor(RegressorMixin):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The R² of the predictions."""
+        return float(super().score(X, y, sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class NeighborModel(Measured):
