@@ -31,6 +31,7 @@ kernels = {
     '_lars', '_losses', '_coupled', '_newton',
   ],
   'svm': ['_rows', '_line', '_sweeps', '_steps', '_kernels', '_smo'],
+  'neighbors': ['_pool', '_rows', '_grow', '_walk', '_scan', '_stages', '_averages', '_local', '_sliding'],
 }
 
 # One copy of Cython's memoryview code serves every kernel.
@@ -55,7 +56,7 @@ foreach package, names : kernels
     )
     foreach level, flags : levels
       py.extension_module(
-        name + '_' + level,
+        package + name + '_' + level,
         translated,
         c_args: common_flags + flags,
         dependencies: compiler.find_library('m', required: false),

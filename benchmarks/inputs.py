@@ -50,6 +50,13 @@ def correlated(n_samples: int, n_features: int, correlation: float, n_signals: i
     return X, signal + signal.std() / 3 * random.standard_normal(n_samples)
 
 
+def surface(n_samples: int, n_features: int) -> Data:
+    """Columns uniform on (-3, 3), and Σ sin 2x plus noise of deviation 0.3."""
+    random = np.random.default_rng(0)
+    X = random.uniform(-3, 3, (n_samples, n_features))
+    return X, np.sin(2 * X).sum(axis=1) + 0.3 * random.standard_normal(n_samples)
+
+
 def as_family(y: Array, family: str) -> Array:
     """y with unit variance (gaussian), or as class numbers; a binomial cuts a real y at its median."""
     if family == "gaussian":

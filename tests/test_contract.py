@@ -70,8 +70,8 @@ def task(kind, maker=data.regression, *shape):
 
 def output(model, X, **options):
     """The model's most finely graded answer."""
-    method = next(name for name in ("decision_function", "predict_proba", "predict") if hasattr(model, name))
-    return getattr(model, method)(X, **options)
+    names = ("decision_function", "predict_proba", "predict", "score_samples", "kneighbors")
+    return getattr(model, next(name for name in names if hasattr(model, name)))(X, **options)
 
 
 def fitted_names(model):
@@ -120,7 +120,7 @@ def test_the_fitted_attributes_of_the_namesake_are_there(kind):
         assert np.shape(getattr(ours, name)) == np.shape(getattr(theirs, name)), name
 
 
-@each_estimator()
+@each_estimator(where=lambda kind: hasattr(kind, "predict"))
 def test_a_pipeline_in_a_grid_search_equals_the_direct_fit(kind):
     X, y = task(kind)
     pipeline = make_pipeline(StandardScaler(), build(kind))
@@ -138,7 +138,7 @@ def test_a_clone_has_the_parameters_and_not_the_fit(kind):
     copy = clone(model)
     assert copy.get_params() == model.get_params()
     with pytest.raises(NotFittedError):
-        copy.predict(X)
+        output(copy, X)
     assert_array_equal(output(copy.fit(X, y), X), output(model, X))
 
 
@@ -322,6 +322,7 @@ BAD_PARAMETERS = {
         for kind in ESTIMATORS
         for fault, (spoil, _) in BAD_INPUT.items()
         if all(takes(kind, name) for name in spoil(*data.regression()))
+        and (hasattr(kind, "predict") or not fault.endswith(" y"))
     ],
 )
 def test_bad_input_is_named_and_leaves_the_last_fit_alone(kind, fault):
@@ -349,6 +350,6 @@ def test_predict_refuses_nan_even_in_a_column_that_the_model_ignores(kind, conta
     X, y = task(kind)
     model = kind().fit(X, y)
     with pytest.raises(ValueError, match=r"X .*NaN.*column 5"):
-        model.predict(container(with_entry(X, (3, 5), np.nan)))
+        output(model, container(with_entry(X, (3, 5), np.nan)))
     with pytest.raises(ValueError, match=r"X has 5 .*6"):
-        model.predict(container(X[:, :5]))
+        output(model, container(X[:, :5]))

@@ -17,9 +17,10 @@ from benchmarks.race.worker import Worker
 
 log = logging.getLogger(__name__)
 
-PYTHON_PEERS = ("scikit-learn", "skglm", "celer", "adelie", "intelex")
+PYTHON_PEERS = ("scikit-learn", "skglm", "celer", "adelie")
 R_PEERS = ("glmnet", "lars", "elasticnet")
-LIBRARIES = (RIATA, BASELINE, *PYTHON_PEERS, *R_PEERS)
+NATIVE_PEERS = ("pykdtree", "nanoflann", "faiss", "intelex", "fastlowess", "fastloess")
+LIBRARIES = (RIATA, BASELINE, *PYTHON_PEERS, *NATIVE_PEERS, *R_PEERS)
 
 
 def argument_parser() -> argparse.ArgumentParser:
@@ -32,8 +33,8 @@ def argument_parser() -> argparse.ArgumentParser:
     add("--data", type=Path, metavar="FILE.npz", help="race on your own X and y")
     add("--leukemia", type=Path, metavar="FILE.npz", help="the gene data, whose races are skipped without it")
     add("--fashion", type=Path, metavar="FILE.npz", help="the image data, whose races are skipped without it")
-    add("--intelex-python", default=sys.executable, metavar="PYTHON", help="a Python that has sklearnex")
     add("--adelie-python", default=sys.executable, metavar="PYTHON", help="a Python that has adelie")
+    add("--peers-python", default=sys.executable, metavar="PYTHON", help="a Python with the compiled peers")
     add("--rscript", default="Rscript", help="an Rscript that has the R peers")
     add("--patience", type=float, default=0.75, metavar="SECONDS", help="extra time before a cut-off")
     add("-v", "--verbose", action="store_true", help="report every attempt, with its setting and error")
@@ -43,7 +44,8 @@ def argument_parser() -> argparse.ArgumentParser:
 def make_worker(library: str, arguments: argparse.Namespace) -> Worker:
     if library in R_PEERS:
         return Worker([arguments.rscript, "benchmarks/race/serve.R"])
-    python = getattr(arguments, f"{library}_python", sys.executable)
+    python = arguments.adelie_python if library == "adelie" else sys.executable
+    python = arguments.peers_python if library in NATIVE_PEERS else python
     # skglm compiles its solvers afresh in each process.
     return Worker([python, "-m", "benchmarks.race.serve"], interruptible=library == "skglm")
 

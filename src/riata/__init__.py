@@ -11,14 +11,22 @@ if TYPE_CHECKING:
     from riata.estimators.elastic_net_cv import ElasticNetCV as ElasticNetCV
     from riata.estimators.elastic_net_cv import LassoCV as LassoCV
     from riata.estimators.fit_path import fit_path as fit_path
+    from riata.estimators.k_neighbors import KNeighborsClassifier as KNeighborsClassifier
+    from riata.estimators.k_neighbors import KNeighborsRegressor as KNeighborsRegressor
+    from riata.estimators.k_neighbors_cv import KNeighborsClassifierCV as KNeighborsClassifierCV
+    from riata.estimators.k_neighbors_cv import KNeighborsRegressorCV as KNeighborsRegressorCV
     from riata.estimators.lars import Lars as Lars
     from riata.estimators.lars import LarsEN as LarsEN
     from riata.estimators.lars import LassoLars as LassoLars
     from riata.estimators.lars_cv import LarsENCV as LarsENCV
     from riata.estimators.lars_path import lars_en_path as lars_en_path
     from riata.estimators.linear_regression import LinearRegression as LinearRegression
+    from riata.estimators.local_regression import LocalRegression as LocalRegression
+    from riata.estimators.local_regression_cv import LocalRegressionCV as LocalRegressionCV
     from riata.estimators.logistic import LogisticRegression as LogisticRegression
     from riata.estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
+    from riata.estimators.nearest_neighbors import KNeighborsDensity as KNeighborsDensity
+    from riata.estimators.nearest_neighbors import NearestNeighbors as NearestNeighbors
     from riata.estimators.path import Path as Path
     from riata.estimators.ridge import Ridge as Ridge
     from riata.estimators.ridge_cv import RidgeCV as RidgeCV
@@ -34,6 +42,11 @@ _HOMES = {
     "CVCurve": "selection.curve",
     "ElasticNet": "estimators.elastic_net",
     "ElasticNetCV": "estimators.elastic_net_cv",
+    "KNeighborsClassifier": "estimators.k_neighbors",
+    "KNeighborsClassifierCV": "estimators.k_neighbors_cv",
+    "KNeighborsDensity": "estimators.nearest_neighbors",
+    "KNeighborsRegressor": "estimators.k_neighbors",
+    "KNeighborsRegressorCV": "estimators.k_neighbors_cv",
     "Lars": "estimators.lars",
     "LarsEN": "estimators.lars",
     "LarsENCV": "estimators.lars_cv",
@@ -41,8 +54,11 @@ _HOMES = {
     "LassoCV": "estimators.elastic_net_cv",
     "LassoLars": "estimators.lars",
     "LinearRegression": "estimators.linear_regression",
+    "LocalRegression": "estimators.local_regression",
+    "LocalRegressionCV": "estimators.local_regression_cv",
     "LogisticRegression": "estimators.logistic",
     "LogisticRegressionCV": "estimators.logistic_cv",
+    "NearestNeighbors": "estimators.nearest_neighbors",
     "Path": "estimators.path",
     "Ridge": "estimators.ridge",
     "RidgeCV": "estimators.ridge_cv",

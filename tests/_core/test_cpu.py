@@ -34,7 +34,7 @@ EVERY_ROUTE = """
 @pytest.mark.parametrize("level", available_levels())
 def test_every_route_is_solved_by_the_kernels_of_the_level(level):
     kernels = run_code(EVERY_ROUTE, RIATA_CPU=level).split()
-    assert f"_descent_{level}" in kernels
+    assert f"linear_descent_{level}" in kernels
     assert {name.rpartition("_")[2] for name in kernels} == {level}
 
 

@@ -35,7 +35,7 @@ def load_kernels(package: str, *names: str) -> None:
     can call another without falling back to baseline code.
     """
     for name in names:
-        build = find_spec(f"{package}.{name}_{LEVEL}")
+        build = find_spec(f"{package}.{package.rpartition('.')[2]}{name}_{LEVEL}")
         spec = build and spec_from_file_location(f"{package}.{name}", build.origin)
         if spec is None or spec.loader is None:
             raise ImportError(f"{package}.{name} was not compiled for {LEVEL}; install riata with pip")

@@ -14,6 +14,7 @@ from riata.plot.geometry import constraint
 from riata.plot.margins import losses
 from riata.plot.paths import path
 from riata.plot.regions import boundary
+from riata.plot.smoothing import smooth
 
 __all__ = [
     "bias_variance",
@@ -23,4 +24,5 @@ __all__ = [
     "cv",
     "losses",
     "path",
+    "smooth",
 ]
