@@ -126,3 +126,14 @@ def test_robustness_is_learnt_inside_each_fold(cv):
     curve = riata.LocalRegressionCV([0.6], robust_iterations=2, cv=cv).fit(X, Y).cv_
     errors = cross_val_predict(riata.LocalRegression(span=0.6, robust_iterations=2), X, Y, cv=cv) - Y
     assert curve.mean[0] == pytest.approx(np.mean(errors**2))
+
+
+@pytest.mark.parametrize("width", [1, 2])
+@pytest.mark.parametrize("cv", [None, 5])
+def test_weights_as_large_as_populations_get_useful_spans(width, cv):
+    random = np.random.default_rng(0)
+    X = random.random((200, width))
+    y, weight = X[:, 0] + random.normal(0, 0.3, 200), random.integers(10**6, 2 * 10**6, 200)
+    model = riata.LocalRegressionCV(cv=cv).fit(X, y, sample_weight=weight)
+    assert model.span_ > 0.1
+    assert np.mean((model.predict(X) - X[:, 0]) ** 2) < 0.01

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from riata import LocalRegression
+from riata.neighbors.local import Smoother
 from tests import oracles
 from tests.support.data import UNIX_TIME, counted_rows, on_grid
 from tests.support.neighbors import KERNELS, local_operator, surface
@@ -206,3 +207,32 @@ def test_a_single_column_follows_its_metric_too():
     X, y = surface(50, 1)
     predicted = LocalRegression(bandwidth=1, degree=0, metric="cosine").fit(X, y).predict(X)
     assert_allclose(predicted, np.where(X[:, 0] > 0, y[X[:, 0] > 0].mean(), y[X[:, 0] < 0].mean()))
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+@pytest.mark.parametrize(("width", "k"), [(1, 4), (5, 8), (10, 14), (20, 24)])
+def test_a_plane_is_exact_with_hardly_a_row_to_spare(degree, width, k):
+    random = np.random.default_rng(0)
+    (X, queries), slopes = random.normal(size=(2, 200, width)), random.normal(size=width)
+    model = LocalRegression(k, degree=degree).fit(X, X @ slopes)
+    assert_allclose(model.predict(queries), queries @ slopes, atol=1e-6)
+
+
+def test_copies_of_a_query_along_one_column_share_their_direct_fit(monkeypatch):
+    random = np.random.default_rng(0)
+    X, y, sizes = random.integers(0, 2, (300, 1)).astype(float), random.normal(size=300), []
+    expected = LocalRegression(robust_iterations=2).fit(sparse.csr_array(X), y).predict(X)
+    fit_directly = Smoother._fit_directly
+
+    def counted(self, X, queries, *rest):
+        sizes.append(len(queries))
+        fit_directly(self, X, queries, *rest)
+
+    monkeypatch.setattr(Smoother, "_fit_directly", counted)
+    assert_allclose(LocalRegression(robust_iterations=2).fit(X, y).predict(X), expected, atol=1e-12)
+    assert sizes == [2, 2, 2]
+
+
+def test_a_share_given_as_a_count_points_to_span():
+    with pytest.raises(ValueError, match=r"span=0\.3"):
+        LocalRegression(0.3).fit(*surface(20, 1))

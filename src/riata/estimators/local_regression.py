@@ -191,7 +191,9 @@ class LocalModel(MultiTargetRegressor, Measured):
         facts["local fit"] = f"degree {given['degree']}, {given['kernel']} kernel"
         if iterations := given["robust_iterations"]:
             n_outliers = np.count_nonzero(self.robustness_weights_ == 0)
-            facts["robustness"] = f"{iterations} iterations; {n_outliers:,} given no weight"
+            facts["robustness"] = (
+                f"{iterations} iteration{'s' * (iterations > 1)}; {n_outliers:,} given no weight"
+            )
         facts["effective df"] = figure(self.df_)
         facts["residual error"] = f"{figure(self.residual_std_)} on {figure(self.residual_df_)} df"
         return facts
@@ -270,6 +272,10 @@ class LocalRegression(LocalModel):
     def _read_window(self, n_rows: int) -> Window:
         kind = only_one({name: getattr(self, name) for name in self._knobs})
         if kind == "n_neighbors":
+            if isinstance(self.n_neighbors, float) and 0 < self.n_neighbors < 1:
+                raise ValueError(
+                    f"n_neighbors is a count; got {self.n_neighbors}; did you mean span={self.n_neighbors}?"
+                )
             return Window(kind, read_count(self.n_neighbors, n_rows))
         if kind == "bandwidth":
             return Window(kind, parameters.number(kind, self.bandwidth, ends="()"))

@@ -23,12 +23,16 @@ _USUAL_ROWS, _USUAL_ROWS_PER_TERM = 500, 20
 # An extension widens the grid by this ratio, in this many steps.
 _WIDENING, _STEPS = 4, 6
 _ROBUST_FOLDS = 5
+# Up to this mean weight, folds get the grid of the repeated rows. Past it, that grid would hold too few of
+# the rows as given, and for populations or exposures not even one.
+_MOST_COPIES = 8
 
 
-def _automatic_spans(training: LocalTraining, slides: bool) -> Floats:
+def _automatic_spans(training: LocalTraining, slides: bool, leave_out: bool) -> Floats:
     """From wide down to twice as many rows as a fit has terms."""
     count, terms = as_counts(training.weight), n_terms(training.X.shape[1], training.degree)
-    total = len(training.targets) if count is None else count.sum()
+    n_rows = len(training.targets)
+    total = n_rows if count is None or leave_out else min(count.sum(), _MOST_COPIES * n_rows)
     widest = 1 if slides else min(max(_USUAL_ROWS, _USUAL_ROWS_PER_TERM * terms) / total, 1)
     return np.geomspace(widest, min((2 * terms + 2) / total, widest / 2), _N_SPANS)
 
@@ -175,7 +179,7 @@ class LocalRegressionCV(LocalModel):
             whole, extend = training.smoother(), _wider_spans if sizes is None else None
             if sizes is None:
                 slides = whole.line is not None and (whole.count is None or folds is not None)
-                sizes = _automatic_spans(training, slides)
+                sizes = _automatic_spans(training, slides, folds is None)
             validation = Validation(
                 training.X, training.targets, None, training.weight, self.scoring, predict
             )

@@ -17,6 +17,10 @@ from riata.neighbors._rows cimport Rows
 cdef double SPANNED = 1e-14
 # A row with less than this share of the greatest kernel weight is no evidence that a fit is exact.
 cdef double FAINT = 1e-3
+# Squared residuals under this share of what a fit explains are rounding. Noise would show above that even
+# in a row of the faintest weight.
+cdef double EXACT = 1e-24
+cdef double FAINTEST = 1e-13
 # Weights that fall short of a span's total by this ratio have reached it but for rounding.
 cdef double REACHED = 1 - 1e-12
 
@@ -181,19 +185,31 @@ cdef class LocalFitter(Workspace):
             change += self.coef[term] * self.at_query[term]
         return anchor + change
 
-    cdef bint is_borne_out(self, const double* distance) noexcept nogil:
-        """Whether there are rows to spare, and the amplified residuals are less than the fit explains."""
-        cdef Py_ssize_t i, n_distinct = 0
+    cdef Py_ssize_t n_distinct(self, const double* distance, double share) noexcept nogil:
+        """How many different distances have at least this share of the greatest weight."""
+        cdef Py_ssize_t i, count = 0
         cdef double greatest = 0, previous = -1
         for i in range(self.n):
             greatest = larger(greatest, self.nearness[i])
         for i in range(self.n):
-            if self.nearness[i] >= FAINT * greatest and distance[i] != previous:
-                n_distinct += 1
+            if self.nearness[i] >= share * greatest and distance[i] != previous:
+                count += 1
                 previous = distance[i]
-        return n_distinct > self.rank and (
-            self.amplification * dot(self.residual, self.residual, self.length)
-            <= dot(self.coef + 1, self.coef + 1, self.rank - 1)
+        return count
+
+    cdef bint is_borne_out(self, const double* distance) noexcept nogil:
+        """Whether there are rows to spare, and the amplified residuals are less than the fit explains.
+
+        If the leading terms leave nothing but rounding, any row beyond those terms is one to spare.
+        """
+        cdef Py_ssize_t needed = self.rank
+        cdef double left = dot(self.residual, self.residual, self.length)
+        cdef double explained = dot(self.coef + 1, self.coef + 1, self.rank - 1)
+        while needed > 1 and left + self.coef[needed - 1] * self.coef[needed - 1] <= EXACT * explained:
+            needed -= 1
+            left += self.coef[needed] * self.coef[needed]
+        return self.amplification * left <= explained and needed < self.n_distinct(
+            distance, FAINTEST if left <= EXACT * explained else FAINT
         )
 
     cdef void describe(

@@ -90,8 +90,17 @@ class Smoother:
                 reach = replace(window, size=window.size / index.metric.scale[0])
             self.line.smooth(x, reach, self.degree, kernel, self.trust, leave_out, fits)
             unsafe = np.flatnonzero(np.isnan(fits[queries.numbers, :, VALUE]).any(axis=1))
-            if len(unsafe):
-                self._fit_directly(X, queries[unsafe], [window], out[:, place : place + 1])
+            if not len(unsafe):
+                continue
+            doubtful = queries[unsafe]
+            if X is None and (leave_out or n_out > LEVERAGE):
+                self._fit_directly(X, doubtful, [window], out[:, place : place + 1])
+                continue
+            # Repeated x is the usual cause, and copies whose own rows play no part share one fit.
+            at = unpacked(self.rows, 1)[:, 0] if x is None else x
+            _, first, copies = np.unique(at[doubtful.numbers], return_index=True, return_inverse=True)
+            self._fit_directly(X, doubtful[first], [window], out[:, place : place + 1])
+            fits[doubtful.numbers] = fits[doubtful.numbers[first][copies]]
         return out
 
     def _slides(self, X: Any, window: Window, leave_out: bool) -> bool:
