@@ -236,3 +236,15 @@ def test_copies_of_a_query_along_one_column_share_their_direct_fit(monkeypatch):
 def test_a_share_given_as_a_count_points_to_span():
     with pytest.raises(ValueError, match=r"span=0\.3"):
         LocalRegression(0.3).fit(*surface(20, 1))
+
+
+@pytest.mark.parametrize(("degree", "width", "k"), [(1, 5, 3), (1, 10, 8), (2, 1, 3), (2, 3, 8)])
+def test_fewer_rows_than_terms_give_no_wild_value(degree, width, k):
+    random = np.random.default_rng(0)
+    (X, queries), y = random.normal(size=(2, 300, width)), random.choice([-1.0, 1.0], 300)
+    assert np.abs(LocalRegression(k, degree=degree).fit(X, y).predict(queries)).max() < 12
+
+
+def test_a_quadratic_through_two_rows_is_their_line():
+    model = LocalRegression(2, degree=2, kernel="uniform").fit([[0], [1]], [3, 5])
+    assert_allclose(model.predict([[-1], [0.25], [2]]), [1, 3.5, 7])

@@ -21,6 +21,9 @@ cdef double FAINT = 1e-3
 # in a row of the faintest weight.
 cdef double EXACT = 1e-24
 cdef double FAINTEST = 1e-13
+# With fewer rows than terms, the data do not say which terms to keep, so each may add only this many times
+# the noise's variance. A lower limit would flatten a line just beyond its two rows.
+cdef double SCANT_AMPLIFICATION = 10
 # Weights that fall short of a span's total by this ratio have reached it but for rounding.
 cdef double REACHED = 1 - 1e-12
 
@@ -39,7 +42,7 @@ cdef class LocalFitter(Workspace):
     cdef const double[::1] count, trust, scale
     cdef int degree, kernel
     # `n` neighbours are in use. Zero weights fill them out to `length`, so that no loop has a remainder.
-    cdef Py_ssize_t width, n_terms, stride, n, length, rank
+    cdef Py_ssize_t width, all_terms, n_terms, stride, n, length, rank
     cdef double radius, amplification
     # For each neighbour: kernel weight times trust, its count, the root of their product, and scratch.
     cdef double* nearness
@@ -63,7 +66,8 @@ cdef class LocalFitter(Workspace):
         cdef Py_ssize_t width = rows.width
         self.rows, self.y, self.count, self.trust, self.scale = rows, y, count, trust, scale
         self.degree, self.kernel, self.width, self.stride = degree, kernel, width, padded(most + 2 * LINE)
-        self.n_terms = min((1, 1 + width, (1 + width) * (2 + width) // 2)[degree], most)
+        self.all_terms = (1, 1 + width, (1 + width) * (2 + width) // 2)[degree]
+        self.n_terms = min(self.all_terms, most)
         self.nearness, self.counted = self.doubles(self.stride), self.doubles(self.stride)
         self.root, self.residual = self.doubles(self.stride), self.doubles(self.stride)
         self.offsets, self.room = self.doubles(self.stride * width if degree else 0), self.doubles(width)
@@ -151,7 +155,7 @@ cdef class LocalFitter(Workspace):
         for i in range(n):
             vector[i] *= gain
         value *= gain
-        if rank and value * value > most_amplification():
+        if rank and value * value > SCANT_AMPLIFICATION:
             added = value * value * centred_squares(vector, 0.0, self.nearness, n)
             if added > limit:
                 return 0
@@ -184,6 +188,17 @@ cdef class LocalFitter(Workspace):
             add_scaled(-self.coef[term], self.basis + term * self.stride, self.residual, self.length)
             change += self.coef[term] * self.at_query[term]
         return anchor + change
+
+    cdef double allowed_amplification(self) noexcept nogil:
+        """Less is allowed if the rows ran out before the terms did."""
+        cdef Py_ssize_t i
+        cdef double n_rows = 0
+        if self.rank == self.all_terms:
+            return most_amplification()
+        for i in range(self.n):
+            if self.nearness[i] > FAINTEST:
+                n_rows += larger(self.counted[i], 1)
+        return SCANT_AMPLIFICATION if n_rows <= self.rank else most_amplification()
 
     cdef Py_ssize_t n_distinct(self, const double* distance, double share) noexcept nogil:
         """How many different distances have at least this share of the greatest weight."""
@@ -242,6 +257,7 @@ cdef class LocalFitter(Workspace):
         cdef Py_ssize_t i, j, target, n_doubtful, n_out = out.shape[2]
         cdef double* query = self.doubles(self.width)
         cdef const Py_ssize_t* rows
+        cdef double limit
         with nogil:
             for i in range(out.shape[0]):
                 rows, n_doubtful = &index[i, 0], 0
@@ -249,14 +265,15 @@ cdef class LocalFitter(Workspace):
                 if self.degree:
                     self.gather(rows, queries.dense(i, query))
                 self.orthogonalise(INFINITY)
+                limit = self.allowed_amplification()
                 for target in range(out.shape[1]):
                     out[i, target, 0] = self.project(rows, target)
-                    if self.amplification > most_amplification() and not self.is_borne_out(&distance[i, 0]):
+                    if self.amplification > limit and not self.is_borne_out(&distance[i, 0]):
                         self.doubtful[n_doubtful] = target
                         n_doubtful += 1
                     self.describe(rows, own[i], &out[i, target, 0], n_out)
                 if n_doubtful:
-                    self.orthogonalise(most_amplification())
+                    self.orthogonalise(limit)
                 for j in range(n_doubtful):
                     target = self.doubtful[j]
                     out[i, target, 0] = self.project(rows, target)
