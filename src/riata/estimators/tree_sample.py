@@ -107,6 +107,7 @@ class Sample:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")
             y = y.ravel() if y.size == len(y) else y
+            y = read_labels(y, len(y))[1] if stratify and y.dtype == object else y
             return make_folds(cv, X, y, groups, self.kept, stratify=stratify, random_state=random_state)
 
     def losses(self, outputs: Floats, rows: Any = slice(None)) -> Floats:

@@ -48,7 +48,7 @@ class Wording:
         return f"{printable(self.classes[values.argmax()])} ({values.max():.0%})"
 
     def size(self, node: int) -> str:
-        return f"{self.rows[node]:,} row{'s' * (self.rows[node] != 1)}"
+        return f"{self.rows[node]:,} row{'s' * int(self.rows[node] != 1)}"
 
     def walk(self, max_depth: int) -> Iterator[tuple[int, int, str, bool]]:
         """From left to right, parents first: a node, its depth, its condition and whether it ends a branch."""

@@ -227,6 +227,7 @@ cdef class Stumps(Grower):
                 split = self.record_split()
                 split.link, self.n_nodes = 1, 3
                 self.nodes[0], self.impurities[0] = split, self.impurity * self.unit / self.node.weight
+                self.place_thresholds(self.nodes, 1)
                 self.add_sides()
                 left, right = self.votes[0], self.votes[1]
             for i in range(n):

@@ -4,8 +4,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 cdef class Columns:
     cdef readonly Py_ssize_t n_rows, n_features
     cdef readonly bint is_sparse
-    cdef object ranks
+    cdef object ranks, ranks_by_row
     cdef const char* dense
+    cdef const char* transposed
     cdef int width
     cdef const double[::1] levels
     cdef const int64_t[::1] level_starts

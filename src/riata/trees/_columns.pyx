@@ -7,6 +7,13 @@ from libc.stdint cimport uint16_t
 
 import numpy as np
 
+# A small node's rows are far apart in every column, but each row's own keys share a few cache lines. So keys
+# too large for the cache are also kept by row, if rows are short, for nodes under 1/SCATTERED of all rows.
+cdef enum:
+    CACHED_BYTES = 500_000
+    LONGEST_ROW = 256
+    SCATTERED = 12
+
 ctypedef fused rank:
     uint8_t
     uint16_t
@@ -37,15 +44,18 @@ def rank_segments(
             n_levels[j] = count
 
 
-cdef inline void take(const rank* column, const int32_t* rows, Py_ssize_t n, uint32_t* keys) noexcept nogil:
+cdef inline void take(
+    const rank* column, Py_ssize_t step, const int32_t* rows, Py_ssize_t n, uint32_t* keys
+) noexcept nogil:
     cdef Py_ssize_t i = 0
     cdef uint32_t a, b, c, d
     while i + 4 <= n:
-        a, b, c, d = column[rows[i]], column[rows[i + 1]], column[rows[i + 2]], column[rows[i + 3]]
+        a, b = column[rows[i] * step], column[rows[i + 1] * step]
+        c, d = column[rows[i + 2] * step], column[rows[i + 3] * step]
         keys[i], keys[i + 1], keys[i + 2], keys[i + 3] = a, b, c, d
         i += 4
     while i < n:
-        keys[i] = column[rows[i]]
+        keys[i] = column[rows[i] * step]
         i += 1
 
 
@@ -60,6 +70,10 @@ cdef class Columns:
     def hold_dense(self, ranks):
         cdef const uint8_t[:, ::1] raw = ranks.view("u1")
         self.ranks, self.dense, self.width = ranks, <const char*>&raw[0, 0], ranks.itemsize
+        if ranks.nbytes > CACHED_BYTES and self.n_features * self.width <= LONGEST_ROW:
+            self.ranks_by_row = np.ascontiguousarray(ranks.T)
+            raw = self.ranks_by_row.view("u1")
+            self.transposed = <const char*>&raw[0, 0]
 
     def hold_sparse(self, zero_key, by_column, by_row):
         self.is_sparse, self.zero_key = True, zero_key
@@ -71,12 +85,15 @@ cdef class Columns:
     ) noexcept nogil:
         """The keys of some rows of a dense column."""
         cdef const char* column = self.dense + feature * self.n_rows * self.width
+        cdef Py_ssize_t step = 1
+        if self.transposed != NULL and n * SCATTERED < self.n_rows:
+            column, step = self.transposed + feature * self.width, self.n_features
         if self.width == 1:
-            take(<const uint8_t*>column, rows, n, keys)
+            take(<const uint8_t*>column, step, rows, n, keys)
         elif self.width == 2:
-            take(<const uint16_t*>column, rows, n, keys)
+            take(<const uint16_t*>column, step, rows, n, keys)
         else:
-            take(<const uint32_t*>column, rows, n, keys)
+            take(<const uint32_t*>column, step, rows, n, keys)
 
     cdef double level(self, Py_ssize_t feature, uint32_t key) noexcept nogil:
         return self.levels[self.level_starts[feature] + key]

@@ -156,11 +156,18 @@ cdef class Grower(Splitter):
             sums[0], sums[1] = first, second
             self.weigh_classes()
             return
+        for i in range(n):
+            slot[i], weight[i] = labels[rows[i]], row_weight[rows[i]]
+        label = 0
+        for i in range(n):
+            label |= slot[i] ^ slot[0]
+        if not label:
+            self.class_of_slot[0], self.node.n_slots, self.impurity, self.node.tolerance = slot[0], 1, 0, 0
+            self.node.planes[0] = self.node.weight = total(weight, n)
+            return
         fill(sums, 0, self.n_classes)
         for i in range(n):
-            label, amount = labels[rows[i]], row_weight[rows[i]]
-            slot[i], weight[i] = label, amount
-            sums[label] += amount
+            sums[slot[i]] += weight[i]
         self.weigh_classes()
         if 1 < self.node.n_slots < self.n_classes:
             for i in range(n):
@@ -331,4 +338,5 @@ cdef class Grower(Splitter):
             self.n_features = features.shape[0]
             memcpy(self.features, &features[0], self.n_features * sizeof(int32_t))
             self.grow_from(n)
+            self.place_thresholds(self.nodes, self.n_nodes)
         return self.harvest()

@@ -63,3 +63,4 @@ cdef class Splitter(Search):
     cdef void forget_best(self) noexcept nogil
     cdef int search(self) except -1 nogil
     cdef Node take_sides(self) noexcept nogil
+    cdef void place_thresholds(self, Node* nodes, Py_ssize_t n) noexcept nogil

@@ -22,6 +22,11 @@ cdef enum:
     LINK_COST = 2
 
 
+cdef union Gap:
+    double packed
+    uint32_t keys[2]
+
+
 cdef int by_mean(const void* first, const void* second) noexcept nogil:
     cdef const Category* a = <const Category*>first
     cdef const Category* b = <const Category*>second
@@ -326,13 +331,14 @@ cdef class Splitter(Search):
 
     cdef Node take_sides(self) noexcept nogil:
         """Fill `goes_right` by the best cut, and return its test. If the node has no missing value, those
-        that it meets later go to the heavier side."""
+        that it meets later go to the heavier side. The threshold awaits `place_thresholds`."""
         cdef Py_ssize_t i, n = self.entries.n, feature = self.best.feature
         cdef uint32_t missing = self.columns.n_levels[feature], missing_left = self.best.turn & 1
         cdef uint32_t key, is_right, below = 0, above = missing, high = 0, cut = self.best.key - missing_left
         cdef const uint32_t* keys = self.entries.key
         cdef uint8_t* goes_right = self.goes_right
         cdef bint missing_right = 2 * self.best.weight <= self.node.weight + self.node.lightest
+        cdef Gap gap
         cdef Node split = Node(INFINITY, feature << FLAG_BITS, 0)
         if self.columns.is_sparse:
             self.spread_stored(feature, self.find_stored(feature))
@@ -360,7 +366,20 @@ cdef class Splitter(Search):
                 goes_right[i] &= keys[i] != missing
         if self.random_cuts:
             split.threshold = self.drawn_threshold
-        elif above < missing:
-            split.threshold = between(self.columns.level(feature, below), self.columns.level(feature, above))
+        else:
+            gap.keys[0], gap.keys[1] = below, above
+            split.threshold = gap.packed
         split.test |= MISSING_RIGHT * missing_right
         return split
+
+    cdef void place_thresholds(self, Node* nodes, Py_ssize_t n) noexcept nogil:
+        """Turn each split's two keys into a value. In one pass the cache misses overlap."""
+        cdef Py_ssize_t i, feature
+        cdef Gap gap
+        for i in range(n):
+            if nodes[i].link < 0 or nodes[i].test & BY_CATEGORY or self.random_cuts:
+                continue
+            gap.packed, feature = nodes[i].threshold, nodes[i].test >> FLAG_BITS
+            nodes[i].threshold = INFINITY if gap.keys[1] == self.columns.n_levels[feature] else between(
+                self.columns.level(feature, gap.keys[0]), self.columns.level(feature, gap.keys[1])
+            )

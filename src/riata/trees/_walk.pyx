@@ -14,6 +14,8 @@ import numpy as np
 cdef enum:
     # Rows that descend together, so that each one's loads overlap with the others'.
     GROUP = 64
+    # Steps between dropping the rows that have arrived: dropping stalls, and a row at its leaf idles.
+    STEPS = 4
 
 
 cdef inline Py_ssize_t first_from(const int32_t* items, Py_ssize_t low, Py_ssize_t high, double x) noexcept nogil:
@@ -42,24 +44,34 @@ cdef inline int32_t child(const Node* node, const int32_t* codes, double x) noex
 
 def descend_dense(const Node[::1] nodes, const int32_t[::1] codes, const real[:, :] X, int32_t[::1] reached):
     """The node at which each row ends."""
-    cdef int32_t active[GROUP]
-    cdef Py_ssize_t first = 0, i, n_active, n_kept, row
+    cdef const char* rows[GROUP]
+    cdef int32_t numbers[GROUP]
+    cdef int32_t places[GROUP]
+    cdef Py_ssize_t first = 0, i, n_active, n_kept, stride = X.strides[1]
+    cdef const Node* root = &nodes[0]
+    cdef const int32_t* sets = &codes[0]
     cdef const Node* node
-    cdef int32_t place
+    cdef int32_t place, at_leaf
+    cdef Py_ssize_t steps = min(STEPS, nodes.shape[0] // 2)
     with nogil:
         while first < X.shape[0]:
             n_active = min(GROUP, X.shape[0] - first)
             for i in range(n_active):
-                active[i], reached[first + i] = i, 0
-            n_active *= nodes[0].link >= 0
+                rows[i], numbers[i], places[i] = <const char*>&X[first + i, 0], i, 0
             while n_active:
+                for _ in range(steps):
+                    for i in range(n_active):
+                        node = root + places[i]
+                        at_leaf = node.link >> 31
+                        place = child(node, sets, (<const real*>(rows[i] + (node.test >> FLAG_BITS) * stride))[0])
+                        places[i] = places[i] & at_leaf | place & ~at_leaf
                 n_kept = 0
                 for i in range(n_active):
-                    row = first + active[i]
-                    node = &nodes[reached[row]]
-                    reached[row] = place = child(node, &codes[0], X[row, node.test >> FLAG_BITS])
-                    active[n_kept] = row - first
-                    n_kept += nodes[place].link >= 0
+                    reached[first + numbers[i]] = place = places[i]
+                    rows[n_kept] = rows[i]
+                    numbers[n_kept] = numbers[i]
+                    places[n_kept] = place
+                    n_kept += root[place].link >= 0
                 n_active = n_kept
             first += GROUP
 

@@ -1,0 +1,23 @@
+"""Trees and their ensembles, fitted and then asked for the test rows. Most libraries share one interface."""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from benchmarks.baselines import trees
+from benchmarks.race.entries import Answer, Entry, Task
+
+
+def answer(classes: Any) -> Answer:
+    return Answer(classes=np.asarray(classes))
+
+
+def estimator(task: Task, module: str, name: str, **options: Any) -> Entry:
+    model, y = getattr(import_module(module), name)(random_state=0, **options), task.y.astype(int)
+    return lambda: model.fit(task.X, y).predict(task.X_test), answer
+
+
+def baseline(task: Task, name: str, **options: Any) -> Entry:
+    y = task.y.astype(int)
+    return lambda: getattr(trees, name)(task.X, y, task.X_test, **options), answer
