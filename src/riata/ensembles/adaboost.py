@@ -94,7 +94,7 @@ class AdaBoostClassifier(BoostedClassifier, FixedRounds):
 @public
 @tree_documented
 class AdaBoostRegressor(BoostedRegressor, FixedRounds):
-    """AdaBoost.R2: the weighted median of members, each fitted on rows drawn by how badly they were predicted.
+    """AdaBoost.R2: the weighted median of members, each fitted on rows drawn by how badly they were fitted.
 
     Parameters
     ----------

@@ -74,7 +74,7 @@ class Bagged(RowModel):
                 f"n_estimators={count} is under the {len(self.estimators_)} that warm_start keeps"
             )
 
-        def shape(fit: dict[str, Any]) -> Any:
+        def shape(fit: Any) -> Any:
             layout = fit["_layout"] or {}
             columns = fit["n_features_in_"], layout.get("names"), layout.get("levels")
             return columns, fit["n_outputs_"], list(fit.get("classes_", ()))
@@ -179,7 +179,7 @@ class Bagged(RowModel):
             return add_answers(out, members[number], columns_of(X, seen[number]), sample.classes, vote=vote)
 
         def used(number: int) -> Indices:
-            columns = np.arange(sample.X.shape[1]) if seen[number] is None else seen[number]
+            columns: Any = np.arange(sample.X.shape[1]) if seen[number] is None else seen[number]
             if is_tree(members[number]):
                 tree = members[number].tree_
                 columns = columns[tree.feature[tree.is_split]]

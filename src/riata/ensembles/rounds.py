@@ -92,7 +92,7 @@ def boost(template: Any, sample: Sample, seeds: list[int], learning_rate: float,
     """A round for each seed, until a member is perfect or no better than chance.
 
     Both methods multiply a row's weight by exp(vote weight · its loss). With K classes (two, for regression),
-    chance is an error of 1 − 1/K, and the exponential loss is the mean of exp(Σ vote weight · (loss − chance)).
+    chance is an error of 1 − 1/K, and exponential loss is the mean of exp(Σ vote weight · (loss − chance)).
     """
     weights, rounds, losses, cast = RowWeights(sample.weight), Rounds(), np.empty(len(sample.y)), 0.0
     step = (

@@ -153,7 +153,7 @@ class TreeModel(RowModel):
         return self.tree_.importances()
 
     def export_text(self, max_depth: int = 10) -> str:
-        """The tree as indented rules, down to `max_depth`. A leaf ends in ``*``, and a cut branch in ``...``."""
+        """The tree as rules, down to `max_depth`. A leaf ends in ``*``, and a cut branch in ``...``."""
         return Wording(self).text(parameters.count("max_depth", max_depth, 0))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:

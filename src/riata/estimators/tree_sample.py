@@ -23,7 +23,7 @@ _MOST_ROWS, _MOST_COLUMNS = 2**30 - 1, 2**29 - 1
 
 
 def _refuse_infinity(features: Features) -> None:
-    X = features.matrix
+    X: Any = features.matrix
     if np.isinf(X if isinstance(X, np.ndarray) else X.data).any():
         column = int((abs(X) == np.inf).nonzero()[1].min())
         raise ValueError(
@@ -45,7 +45,7 @@ def draw_seeds(random_state: Any, count: int) -> list[int]:
         return check_random_state(random_state).randint(2**31 - 1, size=count).tolist()
     except ValueError:
         raise ValueError(
-            f"random_state must be None, a whole number from 0 to 2**32 - 1 or a RandomState; got {random_state!r}"
+            f"random_state must be None, a count under 2**32 or a RandomState; got {random_state!r}"
         ) from None
 
 

@@ -51,7 +51,7 @@ class Wording:
         return f"{self.rows[node]:,} row{'s' * int(self.rows[node] != 1)}"
 
     def walk(self, max_depth: int) -> Iterator[tuple[int, int, str, bool]]:
-        """From left to right, parents first: a node, its depth, its condition and whether it ends a branch."""
+        """From left to right, parents first: a node, its depth, its condition and whether a branch ends."""
         stack = [(0, 0, "all rows")]
         while stack:
             node, depth, condition = stack.pop()

@@ -206,7 +206,7 @@ cdef class Stumps(Grower):
         return 0
 
     def next_stump(self, double[::1] wrong):
-        """The arrays of the best stump for the present weights. `wrong` gets 1 for each row that it misses."""
+        """The arrays of the best stump for the present weights. `wrong` gets 1 for each row it misses."""
         cdef Py_ssize_t i, n = self.entries.n
         cdef const int32_t* labels = self.entries.slot
         cdef const uint8_t* goes_right = self.goes_right
@@ -224,7 +224,7 @@ cdef class Stumps(Grower):
                 self.n_nodes, self.drift = 1, INFINITY
                 left = right = self.add_side(0, n)
             else:
-                split = self.record_split()
+                self.record_split(&split)
                 split.link, self.n_nodes = 1, 3
                 self.nodes[0], self.impurities[0] = split, self.impurity * self.unit / self.node.weight
                 self.place_thresholds(self.nodes, 1)

@@ -51,13 +51,17 @@ cdef inline bint is_two_class_gini(const Totals* node) noexcept nogil:
     return node.criterion == GINI and node.n_slots == 2
 
 
-cdef inline double two_class_gain(double a, double b, double all_a, double all_b, double least) noexcept nogil:
+cdef inline double two_class_gain(
+    double a, double b, double all_a, double all_b, double least
+) noexcept nogil:
     """Gini's gain, for class weights on the left and in all that are shares of the node's weight."""
     cdef double lead = a * all_b - b * all_a
     return 2 * lead * lead / larger((a + b) * (1 - (a + b)), least)
 
 
-cdef inline void score_cuts(const Totals* node, const double* table, Py_ssize_t n, Scores* out) noexcept nogil:
+cdef inline void score_cuts(
+    const Totals* node, const double* table, Py_ssize_t n, Scores* out
+) noexcept nogil:
     """The weight to the left and the gain of each cut; `n` is the table's width, in whole vectors."""
     cdef Py_ssize_t c, k, first = 1 if node.n_targets else 0
     cdef double whole = node.weight, lightest = node.lightest, purity = node.purity
@@ -109,7 +113,7 @@ cdef inline void score_cuts(const Totals* node, const double* table, Py_ssize_t 
 cdef inline void bound_by_corners(
     const Totals* node, const double* table, Py_ssize_t n, double* bound
 ) noexcept nogil:
-    """The gain is convex in the two classes' weights, so within a bin it peaks where one class comes first."""
+    """The gain is convex in the two classes' weights, so in a bin it peaks where one class comes first."""
     cdef Py_ssize_t c
     cdef double whole = node.weight, unit = 1 / whole, least = node.lightest * unit
     cdef double all_a = node.planes[0] * unit, all_b = node.planes[1] * unit
@@ -127,7 +131,7 @@ cdef inline void bound_by_box(
     of W. Within a bin, a lead is most extreme if that class comes first or last."""
     cdef double squares[MOST_CUTS]
     cdef Py_ssize_t c, k
-    cdef double share, lead, own, reach, whole = node.weight
+    cdef double share, lead, own, others, reach, whole = node.weight
     cdef const double* plane
     cdef const double* weight = scores.weight
     for c in range(n):
@@ -136,7 +140,8 @@ cdef inline void bound_by_box(
         plane, share = table + k * n, node.planes[k] / whole
         for c in range(1, n):
             lead, own = plane[c - 1] - share * weight[c - 1], plane[c] - plane[c - 1]
-            reach = larger(fabs(lead + (1 - share) * own), fabs(lead - share * (weight[c] - weight[c - 1] - own)))
+            others = weight[c] - weight[c - 1] - own
+            reach = larger(fabs(lead + (1 - share) * own), fabs(lead - share * others))
             squares[c] += reach * reach
     for c in range(1, n):
         reach = smaller(weight[c - 1] * (whole - weight[c - 1]), weight[c] * (whole - weight[c]))

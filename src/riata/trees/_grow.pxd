@@ -41,7 +41,7 @@ cdef class Grower(Splitter):
     cdef void describe_targets(self) noexcept nogil
     cdef void describe(self, Py_ssize_t start, Py_ssize_t end) noexcept nogil
     cdef void add_leaf(self, Py_ssize_t node, Py_ssize_t n_rows) noexcept nogil
-    cdef Node record_split(self) except * nogil
+    cdef int record_split(self, Node* out) except -1 nogil
     cdef int visit(self, Bud bud) except -1 nogil
     cdef int grow_from(self, Py_ssize_t n_rows) except -1 nogil
     cdef dict harvest(self)

@@ -41,7 +41,9 @@ cdef Bud pop(Bud* heap, Py_ssize_t n) noexcept nogil:
     return top
 
 
-cdef Py_ssize_t partition(int32_t* rows, const uint8_t* goes_right, Py_ssize_t n, int32_t* spare) noexcept nogil:
+cdef Py_ssize_t partition(
+    int32_t* rows, const uint8_t* goes_right, Py_ssize_t n, int32_t* spare
+) noexcept nogil:
     """Stable, so that each node reads a column in the order of memory. Returns the number on the left."""
     cdef Py_ssize_t i, n_right = 0
     cdef int32_t row
@@ -72,7 +74,7 @@ cdef object INT = np.dtype(np.int32), FLOAT = np.dtype(np.float64)
 
 
 cdef class Grower(Splitter):
-    """Grows any number of trees, one at a time. `y` is int32 classes, or float64 with a column for each target."""
+    """Grows trees, one at a time. `y` is int32 classes, or float64 with a column for each target."""
 
     def __init__(self, Columns columns, y, Py_ssize_t n_classes, plan):
         cdef Py_ssize_t n = columns.n_rows, m = 0 if n_classes else y.shape[1], width = max(n_classes, m)
@@ -87,7 +89,8 @@ cdef class Grower(Splitter):
         self.max_depth, self.max_leaf_nodes = plan.max_depth, plan.max_leaf_nodes
         self.least_rows, self.min_samples_split = plan.min_samples_leaf, plan.min_samples_split
         self.weight_fraction, self.min_decrease = plan.min_weight_fraction_leaf, plan.min_impurity_decrease
-        self.max_features, self.random_cuts, self.shuffled = plan.max_features, plan.random_cuts, plan.shuffled
+        self.max_features = plan.max_features
+        self.random_cuts, self.shuffled = plan.random_cuts, plan.shuffled
         if plan.directions is not None:
             self.directions = np.frombuffer(plan.directions, np.int8)
             self.direction = &self.directions[0]
@@ -230,13 +233,14 @@ cdef class Grower(Splitter):
         self.n_leaves += 1
         self.leaf_starts[self.n_leaves] = self.n_values
 
-    cdef Node record_split(self) except * nogil:
+    cdef int record_split(self, Node* out) except -1 nogil:
         """Take sides by the best cut, and store its set of categories if it has one."""
         cdef Node split = self.take_sides()
         cdef Py_ssize_t i, feature = split.test >> FLAG_BITS, start = 0, end = self.n_left_keys
         cdef int32_t* codes = self.codes
+        out[0] = split
         if not split.test & BY_CATEGORY:
-            return split
+            return 0
         if not split.test & MISSING_RIGHT:
             start, end = end, self.n_best_keys
         if self.n_codes + end - start + 1 > self.most_codes:
@@ -244,13 +248,13 @@ cdef class Grower(Splitter):
             self.codes = <int32_t*>self.take(self.most_codes * sizeof(int32_t))
             if self.n_codes:
                 memcpy(self.codes, codes, self.n_codes * sizeof(int32_t))
-        split.threshold, codes = self.n_codes, self.codes + self.n_codes
+        out.threshold, codes = self.n_codes, self.codes + self.n_codes
         codes[0] = end - start
         for i in range(start, end):
             codes[1 + i - start] = <int32_t>self.columns.level(feature, self.best_keys[i])
         qsort(codes + 1, end - start, sizeof(int32_t), ascending)
         self.n_codes += 1 + end - start
-        return split
+        return 0
 
     cdef int visit(self, Bud bud) except -1 nogil:
         """Make a leaf of a new node, or queue its split."""
@@ -270,7 +274,7 @@ cdef class Grower(Splitter):
                 self.least_gain == 0 or self.best.gain + self.node.tolerance >= self.least_gain
             )
             if splits:
-                bud.split = self.record_split()
+                self.record_split(&bud.split)
             if self.columns.is_sparse:
                 self.link_entries(False)
         if not splits:
@@ -302,7 +306,8 @@ cdef class Grower(Splitter):
             self.nodes[bud.node] = bud.split
             bud.depth += 1
             left = right = bud
-            left.node, left.end, right.node, right.start = self.n_nodes, bud.middle, self.n_nodes + 1, bud.middle
+            left.node, right.node = self.n_nodes, self.n_nodes + 1
+            left.end = right.start = bud.middle
             direction = 0 if self.direction == NULL else self.direction[bud.split.test >> FLAG_BITS]
             if direction > 0:
                 left.upper = right.lower = bud.value
@@ -334,7 +339,8 @@ cdef class Grower(Splitter):
                 n += weight[i] > 0
             whole = total(&weight[0], self.columns.n_rows)
             self.row_weight, self.weight_unit, self.random = &weight[0], weight_unit, seed
-            self.least_weight, self.least_gain = self.weight_fraction * whole, self.min_decrease * whole / self.unit
+            self.least_weight = self.weight_fraction * whole
+            self.least_gain = self.min_decrease * whole / self.unit
             self.n_features = features.shape[0]
             memcpy(self.features, &features[0], self.n_features * sizeof(int32_t))
             self.grow_from(n)

@@ -77,7 +77,7 @@ cdef class Search(Workspace):
                 out.extra[k * self.capacity + i] = source.extra[k * self.capacity + places[i]]
 
     cdef void restrict_cuts(self, const double* table, Py_ssize_t n_cuts, Py_ssize_t width) noexcept nogil:
-        """Strike out the cuts that break a limit. `left` then has the mean of a monotonic cut's two values."""
+        """Strike out the cuts that break a limit. `left` then has each monotonic cut's middle value."""
         cdef Py_ssize_t c
         cdef double least, most, left, right, whole = self.node.weight
         cdef double* gain = self.scores.gain
@@ -88,7 +88,8 @@ cdef class Search(Workspace):
             for c in range(n_cuts):
                 gain[c] = gain[c] if (count[c] >= least) & (count[c] <= most) else -INFINITY
         if self.least_weight > 0:
-            least, most = self.least_weight - self.node.lightest, whole - self.least_weight + self.node.lightest
+            least = self.least_weight - self.node.lightest
+            most = whole - least
             for c in range(n_cuts):
                 gain[c] = gain[c] if (weight[c] >= least) & (weight[c] <= most) else -INFINITY
         if self.direction != NULL:
@@ -106,7 +107,7 @@ cdef class Search(Workspace):
         self, const double* table, Py_ssize_t n_cuts, Py_ssize_t width, const uint32_t* keys, uint32_t first,
         int shift,
     ) noexcept nogil:
-        """Keep the best of the scored cuts if it is the best yet. Without `keys`, cut c's is first + c·2**shift."""
+        """Keep the top scored cut if it is the best yet. Without `keys`, cut c's is first + c·2**shift."""
         cdef Py_ssize_t c, place = 0
         cdef const double* gain = self.scores.gain
         cdef double top = -INFINITY, other = -INFINITY, tolerance = self.node.tolerance
@@ -132,7 +133,8 @@ cdef class Search(Workspace):
         ):
             return False
         self.best.gain, self.best.middle, self.best.key = top, self.scores.left[place], key
-        self.best.feature, self.best.turn, self.best.weight = self.feature, self.turn, self.scores.weight[place]
+        self.best.feature, self.best.turn = self.feature, self.turn
+        self.best.weight = self.scores.weight[place]
         return True
 
     cdef void compare_pairs(self, const Entries* entries, uint32_t high, const double* base) noexcept nogil:
@@ -140,6 +142,7 @@ cdef class Search(Workspace):
         cdef double keys[FEW_ENTRIES]
         cdef Py_ssize_t i, k, n = entries.n, width = whole_vectors(n), n_slots = self.node.n_slots
         cdef double* table = self.table
+        cdef double* plane
         cdef double start
         for i in range(width):
             keys[i] = <int32_t>entries.key[i]
@@ -151,8 +154,9 @@ cdef class Search(Workspace):
             add_from(keys[i], entries.weight[i], keys, table + entries.slot[i] * width, n)
         for k in range(self.n_extra):
             if k != self.node.n_targets or not k:  # the squares serve only for bounds
+                plane = table + (n_slots + k) * width
                 for i in range(n):
-                    add_from(keys[i], entries.extra[k * self.capacity + i], keys, table + (n_slots + k) * width, n)
+                    add_from(keys[i], entries.extra[k * self.capacity + i], keys, plane, n)
         score_cuts(&self.node, table, width, &self.scores)
         start = high
         for i in range(width):
@@ -172,7 +176,8 @@ cdef class Search(Workspace):
             while (high - low) >> shift >= most:
                 shift += 1
         coarse = shift > 0
-        histogram.feature, histogram.turn, histogram.low, histogram.shift = self.feature, self.turn, low, shift
+        histogram.feature, histogram.turn = self.feature, self.turn
+        histogram.low, histogram.shift = low, shift
         histogram.n_bins = ((high - low) >> shift) + 1 + coarse
         histogram.width = whole_vectors(histogram.n_bins)
         for i in range(n):

@@ -238,19 +238,20 @@ cdef class Splitter(Search):
         cdef uint32_t missing = self.columns.n_levels[self.feature], low = missing, high = 0, key
         cdef Py_ssize_t i, missing_left
         cdef bint any_missing = False
-        cdef double share, threshold = INFINITY
+        cdef double share, least, most, threshold = INFINITY
         for i in range(entries.n):
             key = entries.key[i]
             any_missing |= key == missing
             low, high = min(low, key), max(high, key if key < missing else 0)
         if low == missing or (low == high and not any_missing):
             return CONSTANT
-        share, missing_left = draw_unit(&self.random), draw_below(&self.random, 2) & any_missing & (low < high)
+        share = draw_unit(&self.random)
+        missing_left = draw_below(&self.random, 2) & any_missing & (low < high)
         if low < high:
-            threshold = self.columns.level(self.feature, low) * (1 - share)
-            threshold += self.columns.level(self.feature, high) * share
-            if not self.columns.level(self.feature, low) <= threshold < self.columns.level(self.feature, high):
-                threshold = self.columns.level(self.feature, low)
+            least, most = self.columns.level(self.feature, low), self.columns.level(self.feature, high)
+            threshold = least * (1 - share) + most * share
+            if not least <= threshold < most:
+                threshold = least
             while high - low > 1:
                 key = low + (high - low) // 2
                 if self.columns.level(self.feature, key) <= threshold:
@@ -338,6 +339,7 @@ cdef class Splitter(Search):
         cdef const uint32_t* keys = self.entries.key
         cdef uint8_t* goes_right = self.goes_right
         cdef bint missing_right = 2 * self.best.weight <= self.node.weight + self.node.lightest
+        cdef uint32_t if_left
         cdef Gap gap
         cdef Node split = Node(INFINITY, feature << FLAG_BITS, 0)
         if self.columns.is_sparse:
@@ -356,7 +358,8 @@ cdef class Splitter(Search):
         for i in range(n):
             key = keys[i]
             is_right = key > cut
-            below, above = max(below, key & (is_right - <uint32_t>1)), min(above, key | (is_right - <uint32_t>1))
+            if_left = is_right - <uint32_t>1
+            below, above = max(below, key & if_left), min(above, key | if_left)
             high = max(high, key)
             goes_right[i] = is_right
         if high == missing:

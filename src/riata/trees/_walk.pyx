@@ -18,7 +18,9 @@ cdef enum:
     STEPS = 4
 
 
-cdef inline Py_ssize_t first_from(const int32_t* items, Py_ssize_t low, Py_ssize_t high, double x) noexcept nogil:
+cdef inline Py_ssize_t first_from(
+    const int32_t* items, Py_ssize_t low, Py_ssize_t high, double x
+) noexcept nogil:
     """The first place in a sorted span whose item is at least x."""
     cdef Py_ssize_t middle
     while low < high:
@@ -52,6 +54,7 @@ def descend_dense(const Node[::1] nodes, const int32_t[::1] codes, const real[:,
     cdef const int32_t* sets = &codes[0]
     cdef const Node* node
     cdef int32_t place, at_leaf
+    cdef double x
     cdef Py_ssize_t steps = min(STEPS, nodes.shape[0] // 2)
     with nogil:
         while first < X.shape[0]:
@@ -63,7 +66,8 @@ def descend_dense(const Node[::1] nodes, const int32_t[::1] codes, const real[:,
                     for i in range(n_active):
                         node = root + places[i]
                         at_leaf = node.link >> 31
-                        place = child(node, sets, (<const real*>(rows[i] + (node.test >> FLAG_BITS) * stride))[0])
+                        x = (<const real*>(rows[i] + (node.test >> FLAG_BITS) * stride))[0]
+                        place = child(node, sets, x)
                         places[i] = places[i] & at_leaf | place & ~at_leaf
                 n_kept = 0
                 for i in range(n_active):
@@ -169,7 +173,8 @@ def collapse_levels(const Node[::1] nodes, const double[::1] gain):
                 level[node] = -INFINITY
                 continue
             top = merged(
-                left if nodes[left].link >= 0 else -1, left + 1 if nodes[left + 1].link >= 0 else -1, level, under
+                left if nodes[left].link >= 0 else -1, left + 1 if nodes[left + 1].link >= 0 else -1,
+                level, under,
             )
             while top >= 0 and level[top] >= gains[node] / size[node]:
                 gains[node] += gains[top]

@@ -127,9 +127,9 @@ class Tree(Stored):
         if isinstance(X, np.ndarray):
             _walk.descend_dense(self.nodes, self.codes, X, reached)
         else:
-            X = X if X.format == "csr" and X.has_canonical_format else walkable(X)
-            indices = X.indptr.astype(np.int64, copy=False), X.indices.astype(np.int32, copy=False)
-            _walk.descend_sparse(self.nodes, self.codes, *indices, X.data, reached)
+            rows: Any = X if X.format == "csr" and X.has_canonical_format else walkable(X)
+            indices = rows.indptr.astype(np.int64, copy=False), rows.indices.astype(np.int32, copy=False)
+            _walk.descend_sparse(self.nodes, self.codes, *indices, rows.data, reached)
         return reached
 
     def apply(self, X: Matrix) -> Indices:
