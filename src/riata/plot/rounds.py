@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from riata.ensembles.boosted import Boosted
-from riata.ensembles.members import is_tree
 from riata.estimators import parameters
 from riata.estimators.labels import read_labels
 from riata.estimators.rows import read_weight, row_numbers
+from riata.estimators.tree_base import TreeModel
 from riata.plot.canvas import GREY, axes, label_axes, legend, line_style
 from riata.plot.plane import read_plane
 from riata.plot.regions import boundary
@@ -45,7 +44,7 @@ def _round(model: Any, X: Any, y: Any, sample_weight: Any, number: int, ax: Axes
     ):
         dots.set(sizes=areas[codes == code])
     member = model.estimators_[number - 1]
-    if is_tree(member) and member.tree_.node_count == 3:
+    if isinstance(member, TreeModel) and member.tree_.node_count == 3:
         # A stump whose sides vote alike would otherwise not show.
         line = ax.axhline if member.tree_.feature[0] else ax.axvline
         line(member.tree_.threshold[0], color=GREY, linestyle="--", linewidth=0.8)
@@ -97,7 +96,7 @@ def boosting(
     >>> ax = riata.plot.boosting(model, X[:100], y[:100], X[100:], y[100:])
     >>> ax = riata.plot.boosting(model, X[:100], y[:100], round=3)
     """
-    if not isinstance(model, Boosted):
+    if not (hasattr(model, "staged_predict") and hasattr(model, "summary")):
         raise ValueError(f"model must be one of riata's AdaBoost models; got {type(model).__name__}")
     model._require_fitted()
     if round is not None:

@@ -47,16 +47,16 @@ def rank_segments(
 cdef inline void take(
     const rank* column, Py_ssize_t step, const int32_t* rows, Py_ssize_t n, uint32_t* keys
 ) noexcept nogil:
-    cdef Py_ssize_t i = 0
-    cdef uint32_t a, b, c, d
-    while i + 4 <= n:
-        a, b = column[rows[i] * step], column[rows[i + 1] * step]
-        c, d = column[rows[i + 2] * step], column[rows[i + 3] * step]
-        keys[i], keys[i + 1], keys[i + 2], keys[i + 3] = a, b, c, d
-        i += 4
-    while i < n:
-        keys[i] = column[rows[i] * step]
-        i += 1
+    # Volatile stops the compiler from packing the keys into vectors, which is slower than storing each.
+    cdef volatile uint32_t* out = keys
+    cdef Py_ssize_t i
+    for i in range(0, n - 3, 4):
+        out[i] = column[rows[i] * step]
+        out[i + 1] = column[rows[i + 1] * step]
+        out[i + 2] = column[rows[i + 2] * step]
+        out[i + 3] = column[rows[i + 3] * step]
+    for i in range(n & ~3, n):
+        out[i] = column[rows[i] * step]
 
 
 cdef class Columns:

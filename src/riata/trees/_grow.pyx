@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
-from riata._core.vector cimport clip, fill, larger, total
+from riata._core.vector cimport LANES, clear_lanes, clip, fill, larger, sum_lanes, total
 from riata.trees._columns cimport Columns
 from riata.trees._cuts cimport ENTROPY, GINI, SQUARED_ERROR, x_log_x
 from riata.trees._node cimport BY_CATEGORY, FLAG_BITS, MISSING_RIGHT
@@ -64,6 +64,26 @@ cdef inline double rounded(double gain) noexcept nogil:
     cdef int exponent
     cdef double mantissa = frexp(gain, &exponent)
     return ldexp(round(mantissa * 1073741824.0), exponent - 30)
+
+
+cdef inline Py_ssize_t sum_two_classes(
+    const int32_t* labels, const double* weight, Py_ssize_t n, double* sums
+) noexcept nogil:
+    """The two classes' weights among as many rows as fill the lanes. Returns that number."""
+    cdef double first[LANES]
+    cdef double second[LANES]
+    cdef Py_ssize_t i = 0, lane
+    if n < LANES:
+        return 0
+    clear_lanes(first)
+    clear_lanes(second)
+    while i + LANES <= n:
+        for lane in range(LANES):
+            first[lane] += weight[i + lane] * (1 - <double>labels[i + lane])
+            second[lane] += weight[i + lane] * labels[i + lane]
+        i += LANES
+    sums[0], sums[1] = sum_lanes(first), sum_lanes(second)
+    return i
 
 
 cdef object copied(const void* source, Py_ssize_t n, dtype):
@@ -148,17 +168,7 @@ cdef class Grower(Splitter):
         cdef int32_t* slot = self.entries.slot
         cdef double* weight = self.entries.weight
         cdef double* sums = self.sums
-        cdef double amount, share, first = 0, second = 0
         cdef int32_t label
-        if self.n_classes == 2:
-            for i in range(n):
-                label, amount = labels[rows[i]], row_weight[rows[i]]
-                slot[i], weight[i], share = label, amount, amount * label
-                first += amount - share
-                second += share
-            sums[0], sums[1] = first, second
-            self.weigh_classes()
-            return
         for i in range(n):
             slot[i], weight[i] = labels[rows[i]], row_weight[rows[i]]
         label = 0
@@ -169,7 +179,8 @@ cdef class Grower(Splitter):
             self.node.planes[0] = self.node.weight = total(weight, n)
             return
         fill(sums, 0, self.n_classes)
-        for i in range(n):
+        i = sum_two_classes(slot, weight, n, sums) if self.n_classes == 2 else 0
+        for i in range(i, n):
             sums[slot[i]] += weight[i]
         self.weigh_classes()
         if 1 < self.node.n_slots < self.n_classes:

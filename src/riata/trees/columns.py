@@ -45,7 +45,10 @@ def _sparse(X: Any, categorical: Any) -> Columns:
     column = np.repeat(np.arange(p), np.diff(starts))
     keys, levels = np.empty(len(values), np.uint32), np.empty(len(values))
     n_levels, has_missing = np.empty(p, np.uint32), np.empty(p, np.uint8)
-    order = np.lexsort((values, column)) - starts[column]
+    # Sorted by value, and then by column in the counting sort of a transposition.
+    order = values.argsort()
+    parts = order, column[order], np.arange(len(order) + 1)
+    order = (sparse.csr_array(parts, shape=(len(order), p)).tocsc().data - starts[column]).astype(np.intp)
     rank_segments(values, order, starts, keys, levels, n_levels, has_missing)
     ranked = sparse.csc_array((np.delete(keys, starts[:-1]), X.indices, X.indptr), shape=X.shape)
     columns = Columns(n, levels, starts, n_levels, has_missing, categorical)
