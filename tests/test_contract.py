@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import all_estimators
+from sklearn.utils import all_estimators, get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import riata
@@ -25,6 +25,8 @@ from tests.support.storage import FORMS, left_unchanged
 
 PUBLIC = [getattr(riata, name) for name in riata.__all__]
 ESTIMATORS = [item for item in PUBLIC if inspect.isclass(item) and issubclass(item, BaseEstimator)]
+# A vote has no default members, so tests/ensembles holds it to the checks.
+ESTIMATORS = [kind for kind in ESTIMATORS if "estimators" not in inspect.signature(kind).parameters]
 NAMESAKES = dict(all_estimators())
 
 # These only pick or tune scikit-learn's own solvers.
@@ -38,6 +40,13 @@ WAIVED_CHECKS = {
         for kind in ("dense", "sparse")
     }
 }
+# These draw rows, so whole weights equal repeated rows only in distribution.
+RESAMPLING = [
+    kind for kind in ESTIMATORS if kind.__name__.startswith(("Bagging", "RandomForest", "AdaBoostReg"))
+]
+for kind in (kind for kind in RESAMPLING if "Boost" not in kind.__name__):
+    checks = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
+    WAIVED_CHECKS[kind.__name__] = dict.fromkeys(checks, "a weight is a count in distribution")
 
 
 def parameters_of(function):
@@ -46,6 +55,10 @@ def parameters_of(function):
 
 def takes(kind, name):
     return name in parameters_of(kind) or name in parameters_of(kind.fit)
+
+
+def takes_nan(kind):
+    return get_tags(kind()).input_tags.allow_nan
 
 
 def each_estimator(*needs, where=lambda kind: True):
@@ -59,7 +72,7 @@ each_namesake = each_estimator(where=lambda kind: kind.__name__ in NAMESAKES)
 
 def build(kind, **settings):
     """A tightly solved model whose penalty leaves it something to learn, with the settings that it takes."""
-    settings = {"tol": 1e-12, "alpha": 0.05} | settings
+    settings = {"tol": 1e-12, "alpha": 0.05, "random_state": 0, "n_estimators": 10} | settings
     return kind(**{name: value for name, value in settings.items() if name in parameters_of(kind)})
 
 
@@ -86,7 +99,7 @@ def test_the_contract_finds_the_estimators():
 
 
 @parametrize_with_checks(
-    [kind() for kind in ESTIMATORS],
+    [kind(n_estimators=10) if takes(kind, "n_estimators") else kind() for kind in ESTIMATORS],
     expected_failed_checks=lambda model: WAIVED_CHECKS.get(type(model).__name__, {}),
 )
 def test_scikit_learns_checks_pass(estimator, check):
@@ -128,7 +141,8 @@ def test_a_pipeline_in_a_grid_search_equals_the_direct_fit(kind):
     search.fit(X, y)
     scaled = search.best_estimator_[0].transform(X)
     assert_allclose(output(search, X), output(build(kind).fit(scaled, y), scaled), atol=1e-9)
-    assert search.best_score_ > 0.6
+    # Trees cannot follow a plane from 40 rows.
+    assert search.best_score_ > (0.2 if takes_nan(kind) else 0.6)
 
 
 @each_estimator()
@@ -228,7 +242,7 @@ def test_a_model_fitted_with_an_offset_needs_one_to_predict(kind):
         model.predict(X)
 
 
-@each_estimator("sample_weight")
+@each_estimator("sample_weight", where=lambda kind: kind not in RESAMPLING)
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("standardize", [False, True])
 def test_whole_weights_equal_repeated_rows(kind, container, standardize):
@@ -323,6 +337,7 @@ BAD_PARAMETERS = {
         for fault, (spoil, _) in BAD_INPUT.items()
         if all(takes(kind, name) for name in spoil(*data.regression()))
         and (hasattr(kind, "predict") or not fault.endswith(" y"))
+        if not (takes_nan(kind) and fault in ("NaN in X", "NaN in sparse X"))
     ],
 )
 def test_bad_input_is_named_and_leaves_the_last_fit_alone(kind, fault):
@@ -344,7 +359,7 @@ def test_a_parameter_out_of_range_is_named(kind, name):
             kind(**{name: value}).fit(*task(kind))
 
 
-@each_estimator()
+@each_estimator(where=lambda kind: not takes_nan(kind))
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_predict_refuses_nan_even_in_a_column_that_the_model_ignores(kind, container):
     X, y = task(kind)

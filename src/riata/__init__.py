@@ -5,6 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from riata import plot as plot
+    from riata.ensembles.adaboost import AdaBoostClassifier as AdaBoostClassifier
+    from riata.ensembles.adaboost import AdaBoostRegressor as AdaBoostRegressor
+    from riata.ensembles.adaboost_cv import AdaBoostClassifierCV as AdaBoostClassifierCV
+    from riata.ensembles.adaboost_cv import AdaBoostRegressorCV as AdaBoostRegressorCV
+    from riata.ensembles.bagging import BaggingClassifier as BaggingClassifier
+    from riata.ensembles.bagging import BaggingRegressor as BaggingRegressor
+    from riata.ensembles.forest import RandomForestClassifier as RandomForestClassifier
+    from riata.ensembles.forest import RandomForestRegressor as RandomForestRegressor
+    from riata.ensembles.voting import VotingClassifier as VotingClassifier
+    from riata.ensembles.voting import VotingRegressor as VotingRegressor
     from riata.estimators.bayesian_ridge import BayesianRidge as BayesianRidge
     from riata.estimators.elastic_net import ElasticNet as ElasticNet
     from riata.estimators.elastic_net import Lasso as Lasso
@@ -34,12 +44,27 @@ if TYPE_CHECKING:
     from riata.estimators.svm.linear_cv import LinearSVCCV as LinearSVCCV
     from riata.estimators.svm.pegasos import PegasosClassifier as PegasosClassifier
     from riata.estimators.svm.svc import SVC as SVC
+    from riata.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
+    from riata.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
+    from riata.estimators.tree_cv import DecisionTreeClassifierCV as DecisionTreeClassifierCV
+    from riata.estimators.tree_cv import DecisionTreeRegressorCV as DecisionTreeRegressorCV
     from riata.selection.curve import CVCurve as CVCurve
+    from riata.trees.tree import Tree as Tree
 
 # Names load on first use, so that importing riata costs nothing and its solvers need no scikit-learn.
 _HOMES = {
+    "AdaBoostClassifier": "ensembles.adaboost",
+    "AdaBoostClassifierCV": "ensembles.adaboost_cv",
+    "AdaBoostRegressor": "ensembles.adaboost",
+    "AdaBoostRegressorCV": "ensembles.adaboost_cv",
+    "BaggingClassifier": "ensembles.bagging",
+    "BaggingRegressor": "ensembles.bagging",
     "BayesianRidge": "estimators.bayesian_ridge",
     "CVCurve": "selection.curve",
+    "DecisionTreeClassifier": "estimators.tree",
+    "DecisionTreeClassifierCV": "estimators.tree_cv",
+    "DecisionTreeRegressor": "estimators.tree",
+    "DecisionTreeRegressorCV": "estimators.tree_cv",
     "ElasticNet": "estimators.elastic_net",
     "ElasticNetCV": "estimators.elastic_net_cv",
     "KNeighborsClassifier": "estimators.k_neighbors",
@@ -54,18 +79,23 @@ _HOMES = {
     "LassoCV": "estimators.elastic_net_cv",
     "LassoLars": "estimators.lars",
     "LinearRegression": "estimators.linear_regression",
+    "LinearSVC": "estimators.svm.linear",
+    "LinearSVCCV": "estimators.svm.linear_cv",
     "LocalRegression": "estimators.local_regression",
     "LocalRegressionCV": "estimators.local_regression_cv",
     "LogisticRegression": "estimators.logistic",
     "LogisticRegressionCV": "estimators.logistic_cv",
     "NearestNeighbors": "estimators.nearest_neighbors",
     "Path": "estimators.path",
+    "PegasosClassifier": "estimators.svm.pegasos",
+    "RandomForestClassifier": "ensembles.forest",
+    "RandomForestRegressor": "ensembles.forest",
     "Ridge": "estimators.ridge",
     "RidgeCV": "estimators.ridge_cv",
-    "LinearSVC": "estimators.svm.linear",
-    "LinearSVCCV": "estimators.svm.linear_cv",
-    "PegasosClassifier": "estimators.svm.pegasos",
     "SVC": "estimators.svm.svc",
+    "Tree": "trees.tree",
+    "VotingClassifier": "ensembles.voting",
+    "VotingRegressor": "ensembles.voting",
     "fit_path": "estimators.fit_path",
     "lars_en_path": "estimators.lars_path",
 }

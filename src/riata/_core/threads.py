@@ -153,8 +153,22 @@ def _on_threads(
 
     # A pool for each call leaves no thread behind for a forked child to wait on.
     pool = ThreadPoolExecutor(count, "riata", enrol)
+    futures = [Future[Result]() for _ in items]
+    jobs = iter(list(zip(items, futures, strict=True)))
+
+    def work() -> None:
+        for item, future in jobs:
+            try:
+                checkpoint()
+                future.set_result(function(item))
+            except BaseException as error:
+                future.set_exception(error)
+                return
+
     try:
-        futures = [pool.submit(function, item) for item in items]
+        # Ctrl-C inside `submit` can leave the pool's lock held, so it is called once for each thread only.
+        for _ in range(count):
+            pool.submit(work)
         return [_awaited(future) for future in futures]
     finally:
         cancelled.set()

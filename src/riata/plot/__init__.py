@@ -9,15 +9,18 @@ except ModuleNotFoundError as error:
 
 from riata.plot.bars import coefficients
 from riata.plot.bootstrap import bias_variance
+from riata.plot.branches import tree
 from riata.plot.curves import cv
 from riata.plot.geometry import constraint
 from riata.plot.margins import losses
 from riata.plot.paths import path
 from riata.plot.regions import boundary
 from riata.plot.smoothing import smooth
+from riata.plot.rounds import boosting
 
 __all__ = [
     "bias_variance",
+    "boosting",
     "boundary",
     "coefficients",
     "constraint",
@@ -25,4 +28,5 @@ __all__ = [
     "losses",
     "path",
     "smooth",
+    "tree",
 ]
