@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from inspect import cleandoc
 from math import inf
-from textwrap import indent
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,8 @@ def documented_search(item: Documented) -> Documented:
     """`documented`, with the parameters of the metric as well."""
     target: Any = item
     own = _PARAMETERS + (_LEAF_SIZE if "leaf_size" in target._get_param_names() else "")
-    target.__doc__ = (target.__doc__ or "").replace("(shared", indent(own, "    ").lstrip() + "    (shared")
+    # Python 3.13 strips a docstring's indentation itself, and earlier versions do not.
+    target.__doc__ = cleandoc(target.__doc__ or "").replace("(shared", own.lstrip() + "(shared")
     return documented(item)
 
 

@@ -15,8 +15,8 @@ from riata.plot.geometry import constraint
 from riata.plot.margins import losses
 from riata.plot.paths import path
 from riata.plot.regions import boundary
-from riata.plot.smoothing import smooth
 from riata.plot.rounds import boosting
+from riata.plot.smoothing import smooth
 
 __all__ = [
     "bias_variance",
