@@ -7,10 +7,12 @@ product. Rows that sit firmly at a bound rest, and catch up only before the gap 
 from dataclasses import replace
 from functools import cached_property
 from math import inf
+from sys import float_info
 
 import numpy as np
 
 from riata._core.arrays import Floats, Indices
+from riata._core.threads import checkpoint
 from riata.svm._smo import optimise
 from riata.svm.cache import KernelCache
 from riata.svm.factored import FactoredRescue
@@ -37,6 +39,10 @@ _STALENESS = 30
 _STEP_LIMIT, _STEP_FLOOR = 1000, 2_000_000
 
 
+def is_one_working_set(n_rows: int) -> bool:
+    return n_rows <= _FEWEST_WORKING
+
+
 def _largest(values: Floats, count: int) -> Indices:
     places = np.argpartition(values, -count)[-count:]
     return places[values[places] > -inf]
@@ -52,12 +58,14 @@ class _Active:
         )
         self.low, self.high, self.coef = solver.low[rows], solver.high[rows], solver.coef[rows]
         self.gradient = solver.gradient[rows]
-        self.recent = rows[:0]
-        self.size = int(np.clip(_WORKING_SHARE * len(rows), _FEWEST_WORKING, _MOST_WORKING))
+        self.recent, self.known_gram = rows[:0], solver.gram if whole else None
+        self.size = min(max(int(_WORKING_SHARE * len(rows)), _FEWEST_WORKING), _MOST_WORKING)
 
     @cached_property
     def _gram(self) -> Floats:
         """For rows few enough to be one working set, round after round."""
+        if self.known_gram is not None:
+            return self.known_gram
         return self.cache.kernel.block(self.cache.points, self.cache.points)
 
     def survey(self) -> None:
@@ -123,9 +131,15 @@ class _Active:
 
 
 class KernelSolver:
-    """Solves the hinge loss with a free intercept. An answer's `w` is its coefficients, dual·sign."""
+    """Solves the hinge loss with a free intercept. An answer's `w` is its coefficients, dual·sign.
 
-    def __init__(self, kernel: Kernel, points: Points, objective: Objective, n_bytes: float) -> None:
+    `gram` is the points' kernel matrix, if the caller has it.
+    """
+
+    def __init__(
+        self, kernel: Kernel, points: Points, objective: Objective, n_bytes: float, gram: Floats | None = None
+    ) -> None:
+        self.gram = gram
         self.kernel, self.points, self.objective, self.n_bytes = kernel, points, objective, n_bytes
         sign, cost = objective.sign, objective.cost
         self.low, self.high = np.where(sign < 0, -cost, 0), np.where(sign > 0, cost, 0)
@@ -162,6 +176,12 @@ class KernelSolver:
 
     def solve(self, tol: float, max_iter: int | None, shrinking: bool = True) -> Answer:
         """Go on from the last call, for at most `max_iter` more steps."""
+        answer = self._solve(tol, max_iter, shrinking)
+        # Scores whose rounding is as wide as the margin certify nothing, whatever gap they show.
+        rounding = float_info.epsilon * self.kernel.largest(self.points) * answer.dual.max()
+        return replace(answer, gap=inf) if rounding > 1 else answer
+
+    def _solve(self, tol: float, max_iter: int | None, shrinking: bool) -> Answer:
         tol, limit = max(tol, ROUNDING_GAP), max_iter or max(_STEP_LIMIT * len(self.coef), _STEP_FLOOR)
         rescue = FactoredRescue(self.kernel, self.points, self.objective, self.n_bytes, tol)
         n_iter = 0
@@ -188,6 +208,7 @@ class KernelSolver:
         active, target, patience = _Active(self, np.arange(n)), inf, 0
         value = float(self.coef @ (self.objective.sign + self.gradient)) / 2
         while True:
+            checkpoint()
             active.survey()
             gap, whole = active.gap(), len(active.rows) == n
             stuck = not active.violation > 1e-15 * max(1, abs(active.intercept)) or n_iter >= limit

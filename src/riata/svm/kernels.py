@@ -71,6 +71,10 @@ class Kernel:
         parts = (points[top : top + _DIAGONAL_BLOCK] for top in range(0, len(points), _DIAGONAL_BLOCK))
         return np.concatenate([self.block(part, part).diagonal() for part in parts])
 
+    def largest(self, points: Points) -> float:
+        """The size of the largest values."""
+        return float(np.abs(self.diagonal(points)).max())
+
     def spans(self, centres: Points, points: Points) -> list[slice]:
         """The points, cut into shares for threads."""
         work = len(centres) * len(points) * self.cost(points) / 2
@@ -116,6 +120,12 @@ class NamedKernel(Kernel):
     def cost(self, points: Points) -> float:
         X = points.X
         return 2 + X.shape[1] / 12 if isinstance(X, np.ndarray) else 20 + 2 * X.nnz / max(len(points), 1)
+
+    def largest(self, points: Points) -> float:
+        if self.name in {"rbf", "sigmoid"}:
+            return 1.0
+        longest = int(points.square.argmax())
+        return super().largest(points[longest : longest + 1])
 
     def _cancels(self, centres: Points, points: Points) -> bool:
         largest = min(centres.square.max(initial=0), points.square.max(initial=0))

@@ -6,6 +6,7 @@ from math import inf
 import numpy as np
 
 from riata._core.arrays import Floats
+from riata._core.threads import checkpoint
 from riata.svm._sweeps import Sweeps
 from riata.svm.examples import Examples
 from riata.svm.newton import newton_cost, newton_rounds
@@ -96,6 +97,7 @@ class LinearSolver:
         dual, active = answer.dual.copy(), np.flatnonzero(objective.weight > 0)
         w, tol = examples.combine(sign * dual), self.tol
         for n_iter in range(1, self.max_iter + 1):
+            checkpoint()
             value = dual.sum() - (w @ w + ridge @ (dual * dual)) / 2
             vector, imbalance = examples.vector(w), float(sign @ dual)
             sweeps.run(active, dual, vector, imbalance, value, tol, _REDUCTION, least, budget)

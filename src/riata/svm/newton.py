@@ -21,6 +21,8 @@ _MOST_ROUNDS = 60
 # Rounds at the sharpest corner. If these leave a gap, it is rounding.
 _MOST_SHARP_ROUNDS = 12
 _MOST_STEPS = 100
+# The most that a line search's first probe moves a score. Less is more precise, and takes more probes.
+_LONGEST_STEP = 100.0
 # The corner sharpens by this much a round. More takes fewer rounds, of more steps each.
 _SHARPENING = 5.0
 # The first round's slope times a typical squared row: higher is nearer the answer, and harder to solve.
@@ -73,7 +75,12 @@ def _minimise(
         if not decrease > 1e-26 * dual.sum():
             break
         linear, quadratic = float(w @ direction), float(direction @ direction)
-        step = line_minimum(slack, rate, slope, upper, linear, quadratic, 1, 1e-12)
+        # With few curved rows, a wide column makes the direction so long that the best step lies under the
+        # search's precision. It is then measured in a shorter unit.
+        unit = _LONGEST_STEP / max(float(np.abs(rate).max()), _LONGEST_STEP)
+        step = unit * line_minimum(
+            slack, unit * rate, slope, upper, unit * linear, unit**2 * quadratic, 1, 1e-12
+        )
         w, intercept, slack = w + step * direction, intercept + step * rise, slack - step * rate
         pull, before = slope * slack, dual
         dual = np.minimum(np.maximum(pull, 0), upper)

@@ -173,3 +173,27 @@ def test_the_l1_penalty_meets_its_optimality_conditions(container, shape, C, fit
     assert_allclose(pull @ X[:, used], np.sign(model.coef_[0, used]), atol=1e-3)
     assert np.abs(pull @ X).max() <= 1.001
     assert pull.sum() * fit_intercept == pytest.approx(0, abs=1e-4)
+
+
+@each_container
+@each_loss
+@pytest.mark.parametrize("unit", [1, 1e3])
+def test_a_column_of_times_does_not_hide_the_others_from_the_automatic_grid(container, loss, unit):
+    X, y = data.classification(200, 4)
+    times = unit * np.random.default_rng(0).uniform(1.7e9, 1.73e9, len(y))
+    wide = container(np.c_[X, times])
+    plain, model = riata.LinearSVCCV(loss=loss).fit(X, y), riata.LinearSVCCV(loss=loss).fit(wide, y)
+    assert model.cv_.mean.min() < 1.1 * plain.cv_.mean.min()
+
+
+@pytest.mark.parametrize("C", [1e-5, 1e-3, 0.1])
+def test_a_column_of_milliseconds_does_not_raise_the_optimum(C):
+    X, y = data.classification(200, 4)
+    wide = np.c_[X, 1e3 * np.random.default_rng(0).uniform(1.7e9, 1.73e9, len(y))]
+
+    def objective(rows):
+        model = riata.LinearSVC(loss="hinge", C=C).fit(rows, y)
+        slack = np.maximum(1 - (2 * y - 1) * model.decision_function(rows), 0)
+        return np.sum(model.coef_**2) / 2 + C * slack.sum()
+
+    assert objective(wide) <= 1.001 * objective(X)

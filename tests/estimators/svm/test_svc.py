@@ -1,3 +1,6 @@
+import threading
+from concurrent.futures import CancelledError
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -180,9 +183,40 @@ def test_ctrl_c_stops_long_fits():
     assert stopped.split() == ["False", "False"]
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_a_worker_whose_fit_was_abandoned_stops_at_its_next_round(kernel):
+    X, y = data.classification(50, 3)
+    abandoned = threading.Event()
+    abandoned.set()
+    token = threads._cancelled.set(abandoned)
+    try:
+        with pytest.raises(CancelledError):
+            riata.SVC(kernel=kernel).fit(X[:, :1] + 10 * y[:, None], y)
+    finally:
+        threads._cancelled.reset(token)
+
+
 def test_a_dense_fit_predicts_sparse_rows_without_filling_them_in():
     X, y = data.classification(100, 30, density=0.1)
     X[:, 0] += data.UNIX_TIME
     model, rows = riata.SVC().fit(X, y), sparse.csr_array(X)
     assert_allclose(model.decision_function(rows), model.decision_function(X), atol=1e-9)
     assert model._against_support(rows)[2].X.nnz <= rows.nnz
+
+
+@pytest.mark.parametrize("offset", [1e6, 1e7, 1e8, 1.7e9])
+def test_a_kernel_that_is_all_rounding_is_never_certified(offset):
+    X, y = data.classification(200, 4)
+    X[:, 0] += offset
+    with pytest.warns(ConvergenceWarning, match="Scale the columns"):
+        riata.SVC(kernel="poly").fit(X, y)
+
+
+@pytest.mark.parametrize("cache_size", [200, 1e-3])
+def test_each_pair_of_small_classes_gets_libsvms_machine(cache_size):
+    random = np.random.default_rng(0)
+    X, y, weight = random.normal(size=(500, 3)), random.integers(0, 4, 500), random.uniform(0.5, 2, 500)
+    settings = {"gamma": 0.5, "tol": 1e-9, "decision_function_shape": "ovo"}
+    model = riata.SVC(cache_size=cache_size, **settings).fit(X, y, weight)
+    peer = svm.SVC(**settings).fit(X, y, weight)
+    assert_allclose(model.decision_function(X), peer.decision_function(X), atol=1e-3)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from riata._core.arrays import Floats
+from riata._core.arrays import Floats, Matrix
 from riata._core.folds import Fold
 from riata._core.stored import public
 from riata._core.threads import using_threads
@@ -37,6 +37,10 @@ from riata.svm.objective import Objective
 
 # An automatic grid starts where no score can be far from the null model's, and spans this factor.
 _SPAN = 1e5
+# That span lets every column act while the widest is at most this many times as wide as the narrowest.
+_LIKE_WIDTHS = 30
+# A column narrower than these shares of its own values, or of the widest column, is taken for rounding.
+_OWN_ROUNDING, _NEGLIGIBLE_WIDTH = 1e-13, 1e-12
 # A fit whose loss is under this share of its objective changes little at any larger C.
 _NEARLY_HARD = 0.02
 
@@ -57,6 +61,24 @@ def _usable_folds(data: Labelled, cv: Any, X: Any, groups: Any, random_state: An
     if not usable:
         raise ValueError("cv has no fold that can be scored: the training rows of each lack a second class")
     return usable
+
+
+def _grid(X: Matrix, count: int) -> Floats:
+    """Multiples of the first C. A column acts only once C nears 1/width², so narrow ones need more values.
+
+    Extending the grid would not find them, since the held-out loss is flat until then.
+    """
+    if count == 1:
+        return np.ones(1)
+    low, high = (
+        np.ravel(end if isinstance(end, np.ndarray) else end.toarray()).astype(float)
+        for end in (X.min(axis=0), X.max(axis=0))
+    )
+    width = high - low
+    width = width[width > np.maximum(_OWN_ROUNDING * np.abs(high), _NEGLIGIBLE_WIDTH * width.max())]
+    shortfall = max(width.max() / width.min() / _LIKE_WIDTHS, 1) ** 2 if len(width) else 1
+    more = int(np.ceil((count - 1) * np.log(shortfall) / np.log(_SPAN)))
+    return np.asarray(_SPAN ** (np.arange(count + more) / (count - 1)))
 
 
 class _FoldPaths:
@@ -122,8 +144,8 @@ class LinearSVCCV(LinearMachine):
     ----------
     Cs : int or array-like, default=16
         The values of `C`, or how many to space geometrically over a factor of 100,000, from a nearly
-        constant model on. Such a grid is extended while its best value is at an end, short of the
-        hard margin.
+        constant model on. Such a grid goes further if the columns' units differ widely, and is
+        extended while its best value is at an end, short of the hard margin.
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
         As in `LinearSVC`.
     tol : float, default=1e-3
@@ -204,7 +226,7 @@ class LinearSVCCV(LinearMachine):
             examples = settings.examples(data)
             if automatic := isinstance(self.Cs, Integral):
                 first = 1 / (rows.unit * (rows.weight @ examples.square or 1))
-                Cs = first * np.geomspace(1, _SPAN, parameters.count("Cs", self.Cs))
+                Cs = first * _grid(rows.X, parameters.count("Cs", self.Cs))
             else:
                 Cs = np.sort(parameters.numbers("Cs", self.Cs, ends="()"))
             paths = _FoldPaths(data, examples, settings, self.scoring, isinstance(self.class_weight, str))

@@ -33,8 +33,7 @@ from riata.estimators.svm.labelled import (
     signs,
     warn_if_unfinished,
 )
-from riata.estimators.svm.pairs import class_pairs, pack_duals, pair_scores, tally
-from riata.svm.decomposition import KernelSolver
+from riata.estimators.svm.pairs import PairSolver, class_pairs, pack_duals, pair_scores, tally
 from riata.svm.examples import Examples
 from riata.svm.linear import LinearSolver
 from riata.svm.objective import Answer, Objective
@@ -223,19 +222,20 @@ class SVC(KernelModel, Classifier, Estimator):
         shrinking = parameters.flag("shrinking", self.shrinking)
         kernel, pairs = make_kernel(stored), class_pairs(len(data.classes))
         points = None if stored["name"] == "linear" else training_points(kernel, data)
+        solver = None if points is None else PairSolver(kernel, points, rows.y, n_bytes)
 
         def solve(pair: tuple[int, int]) -> Answer:
             chosen = np.flatnonzero((rows.y == pair[0]) | (rows.y == pair[1]))
             objective = Objective(signs(rows.y[chosen], pair[0]), rows.weight[chosen], C * rows.unit)
             with separating(data.classes, *pair):
-                if points is not None:
-                    solver = KernelSolver(kernel, points[chosen] if pairs[1:] else points, objective, n_bytes)
-                    return solver.solve(tol, max_iter, shrinking)
+                if solver is not None:
+                    return solver.solve(pair, chosen, objective, tol, max_iter, shrinking)
                 examples = Examples(rows.X[chosen] if pairs[1:] else rows.X, objective.weight, True)
                 answer = LinearSolver(examples, tol, max_iter or _LINEAR_ROUNDS).solve(objective)
                 return replace(answer, intercept=answer.intercept - float(answer.w @ examples.origin))
 
-        return thread_map(solve, pairs, 0 if callable(self.kernel) else 10 * len(rows.y) ** 2)
+        serial = callable(self.kernel) or (solver is not None and not solver.suits_threads)
+        return thread_map(solve, pairs, 0 if serial else 10 * len(rows.y) ** 2)
 
     def _voting(self) -> tuple[bool, bool]:
         """Whether scores are by pair, and whether ties are broken. Both act only when predicting."""
