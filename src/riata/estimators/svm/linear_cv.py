@@ -70,6 +70,8 @@ def _grid(X: Matrix, count: int) -> Floats:
     """
     if count == 1:
         return np.ones(1)
+    # A sparse matrix sorts its own indices to find its extremes.
+    X = X if isinstance(X, np.ndarray) else X.tocsc(copy=True)
     low, high = (
         np.ravel(end if isinstance(end, np.ndarray) else end.toarray()).astype(float)
         for end in (X.min(axis=0), X.max(axis=0))
