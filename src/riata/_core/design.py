@@ -96,7 +96,7 @@ class DesignMatrix:
             if not isinstance(X, np.ndarray):
                 return self._sparse_view(weight)
             anchor = np.array(X[int(np.argmax(weight))], dtype=np.float64)
-            spans = pieces(X.shape[0], X.size, most=min(16, max(1, X.shape[0] // 32)))
+            spans = pieces(X.shape[0], X.size / 2, most=min(16, max(1, X.shape[0] // 32)))
             shift, squares = np.sum(thread_map(lambda span: column_sums(X, weight, anchor, *span), spans), 0)
             variance = squares - shift * shift
             require_usable(X, shift, variance, self.names)

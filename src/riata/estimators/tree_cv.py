@@ -176,7 +176,7 @@ class DecisionTreeRegressorCV(RowRegressor, PrunedTree):
     >>> import riata
     >>> from sklearn.datasets import load_diabetes
     >>> riata.DecisionTreeRegressorCV(rule="1se").fit(*load_diabetes(return_X_y=True)).get_n_leaves()
-    4
+    3
     """
 
     def __init__(

@@ -21,6 +21,8 @@ GRAM_LIMIT = 4096
 _FEW_COLUMNS = 64
 # One fit uses few columns, so it forms the whole Gram matrix only while that costs a few passes over X.
 _CHEAP_GRAM = 300
+# With more columns than rows many are never needed, so one path forms it only up to this many.
+_SMALL_WIDE = 1000
 
 
 @dataclass(frozen=True)
@@ -212,7 +214,8 @@ class Problem:
         self.X, self.targets, self.weight, self.settings, self.names = X, targets, weight, settings, names
         self.folds = list(folds)
         n, p = X.shape
-        widest = max(_FEW_COLUMNS, 1.5 * n if thorough else min(n, _CHEAP_GRAM))
+        spare = 1.5 * n if self.folds else min(1.5 * n, _SMALL_WIDE)
+        widest = max(_FEW_COLUMNS, max(n, spare) if thorough else min(n, _CHEAP_GRAM))
         self.on_moments = isinstance(X, np.ndarray) and p <= widest and p + targets.shape[1] <= GRAM_LIMIT
 
     @cached_property
