@@ -23,19 +23,23 @@ def lasso(task: Task) -> Entry:
 
 def cross_validation(task: Task) -> Entry:
     splitter = PredefinedSplit(task.folds)
-    if task.family == "gaussian":
-        model = riata.LassoCV(alphas=task.alphas, cv=splitter)
-    else:
-        # C weighs the summed loss, so a fold's penalty depends on how many rows it trains on.
-        n_train = len(task.y) * (1 - 1 / splitter.get_n_splits())
-        model = riata.LogisticRegressionCV(Cs=1 / (n_train * task.alphas), l1_ratios=[1.0], cv=splitter)
 
-    def read_answer(result: Any) -> Answer:
+    def lasso_cv() -> tuple[Any, Any]:
+        model = riata.LassoCV(alphas=task.alphas, cv=splitter).fit(task.X, task.y)
         # The judge's Gaussian loss is half the squared error.
-        losses = result.cv_.fold_losses / (2 if task.family == "gaussian" else 1)
-        return Answer(**vars(fitted(result)), fold_losses=losses)
+        return model, model.cv_.fold_losses / 2
 
-    return lambda: model.fit(task.X, task.y), read_answer
+    def logistic_cv() -> tuple[Any, Any]:
+        # C weighs the summed loss, so the peers' penalty is one C for a fold and another for all rows.
+        n, share = len(task.y), 1 - 1 / splitter.get_n_splits()
+        search = riata.LogisticRegressionCV(Cs=1 / (n * share * task.alphas), l1_ratios=[1.0], cv=splitter)
+        model = riata.LogisticRegression(C=share * search.fit(task.X, task.y).C_, l1_ratio=1.0)
+        return model.fit(task.X, task.y), search.cv_.fold_losses
+
+    return (
+        lasso_cv if task.family == "gaussian" else logistic_cv,
+        lambda result: Answer(**vars(fitted(result[0])), fold_losses=result[1]),
+    )
 
 
 def knots(task: Task) -> Entry:

@@ -125,7 +125,7 @@ class DesignMatrix:
         if isinstance(self.kernel, DenseDesign) and self.kernel.sketch is None:
             assert isinstance(X, np.ndarray)
             sketch = Sketch(len(X), centre)
-            thread_map(lambda span: sketch.encode(X, *span), pieces(sketch.n_tiles, 2 * X.size))
+            thread_map(lambda span: sketch.encode(X, *span), pieces(sketch.n_tiles, X.size / 2))
             self.kernel.sketch = sketch
 
 
