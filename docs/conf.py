@@ -16,6 +16,7 @@ extensions = [
     "sphinx.ext.autosummary",
     "sphinx.ext.doctest",
     "examples",
+    "inherited",
     "reference",
 ]
 exclude_patterns = ["_build"]
