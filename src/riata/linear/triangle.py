@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg import lapack
 
 from riata._core.arrays import Floats, Indices
@@ -50,7 +49,7 @@ def solve_if_conditioned(matrix: Floats, length: Floats, right: Floats) -> Float
     scale = (1 / length)[:, None]
     matrix = matrix * scale
     matrix *= scale.T
-    norm = max(linalg.norm(matrix.T, 1, check_finite=False), 1)
+    norm = max(lapack.dlange("1", matrix.T), 1)
     factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
     if failed or not lapack.dpocon(factor, norm, uplo="L")[0] * _WORST_CONDITION > 1:
         return None
