@@ -49,7 +49,7 @@ def solve_if_conditioned(matrix: Floats, length: Floats, right: Floats) -> Float
     scale = (1 / length)[:, None]
     matrix = matrix * scale
     matrix *= scale.T
-    norm = max(lapack.dlange("1", matrix.T), 1)
+    norm = max(float(np.linalg.norm(matrix, 1)), 1)
     factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
     if failed or not lapack.dpocon(factor, norm, uplo="L")[0] * _WORST_CONDITION > 1:
         return None
