@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from inspect import cleandoc
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -14,7 +14,7 @@ from riata._core.arrays import Floats
 from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.base import Estimator
-from riata.estimators.documentation import Documented, documented
+from riata.estimators.documentation import documented
 from riata.estimators.features import Features, read_features
 from riata.neighbors.index import Index, Queries, all_nearest
 from riata.neighbors.metric import COSINE, Metric
@@ -26,26 +26,23 @@ _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "inf
 # Under this power, the root of a sum over the columns could overflow.
 _LEAST_POWER = 0.1
 
-_PARAMETERS = """\
-metric : {"minkowski", "euclidean", "manhattan", "chebyshev", "cosine"}, default="minkowski"
-    The distance between rows. "l1", "l2", "cityblock" and "infinity" are understood too.
-p : float, default=2
-    The power of the Minkowski distance: 1 is Manhattan, 2 Euclidean and infinity Chebyshev.
-metric_params : dict, optional
-    For the Minkowski distance, ``w`` weighs each column's term, and ``p`` overrides `p`.
-standardize : bool, default=False
-    Measure each column in units of its standard deviation.
-"""
-_LEAF_SIZE = "leaf_size : int, default=30\n    Has no effect: leaves are sized to the processor's vectors.\n"
-
-
-def documented_search(item: Documented) -> Documented:
-    """`documented`, with the parameters of the metric as well."""
-    target: Any = item
-    own = _PARAMETERS + (_LEAF_SIZE if "leaf_size" in target._get_param_names() else "")
-    # Python 3.13 strips a docstring's indentation itself, and earlier versions do not.
-    target.__doc__ = cleandoc(target.__doc__ or "").replace("(shared", own.lstrip() + "(shared")
-    return documented(item)
+_PARAMETERS = {
+    "metric": (
+        '{"minkowski", "euclidean", "manhattan", "chebyshev", "cosine"}',
+        'The distance between rows. "l1", "l2", "cityblock" and "infinity" are understood too.',
+    ),
+    "p": (
+        "float",
+        "The power of the Minkowski distance: 1 is Manhattan, 2 Euclidean and infinity Chebyshev.",
+    ),
+    "metric_params": (
+        "dict",
+        "For the Minkowski distance, ``w`` weighs each column's term, and ``p`` overrides `p`.",
+    ),
+    "standardize": ("bool", "Measure each column in units of its standard deviation."),
+    "leaf_size": ("int", "Has no effect: leaves are sized to the processor's vectors."),
+}
+documented_search = partial(documented, family=_PARAMETERS)
 
 
 @dataclass(frozen=True)
