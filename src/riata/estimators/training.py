@@ -113,6 +113,10 @@ class Training:
             return None
         return fold if len(test) == len(fold.test) else Fold(fold.n_rows, test, train)
 
+    @property
+    def enough_gap(self) -> float:
+        return max(self.settings.tol, _ROUNDING_GAP)
+
     def warn_if_unfinished(self, gap: float, separated: Any = False) -> None:
         tol, max_iter = self.settings.tol, self.settings.max_iter
         if separated:
@@ -122,7 +126,7 @@ class Training:
                 "best, and the size of these coefficients is arbitrary. Penalise those columns (a finite C "
                 "or positive alpha, relax=0, no penalty_factor of 0) or drop them."
             )
-        elif not gap <= max(tol, _ROUNDING_GAP):
+        elif not gap <= self.enough_gap:
             message = (
                 f"The descent stopped at a duality gap of {gap:.2g}, above tol={tol:g}. Raise "
                 f"max_iter={max_iter}, or tol if the columns are too collinear for that accuracy."

@@ -73,9 +73,5 @@ class FoldPaths:
     def path(self, fold: Fold, alphas: Floats) -> Iterator[Solution]:
         """The fold's models along decreasing penalties, a stretch at a time."""
         problem = self._problem(fold)
-        support = np.arange(len(problem.mean))
         for coef in self._coefs(problem, alphas):
-            none = np.zeros(coef.shape[:2], np.intp)
-            yield Solution(
-                support, coef, problem.intercept(coef), np.zeros(none.shape), none, none, problem.deviation
-            )
+            yield Solution.dense(coef, problem.intercept(coef), problem.deviation)

@@ -29,6 +29,12 @@ class Solution:
     separated: Indices
     deviation: Floats
 
+    @classmethod
+    def dense(cls, coef: Floats, intercept: Floats, deviation: Floats) -> "Solution":
+        """Models over every column, from a solver that has no gap to report."""
+        none = np.zeros(coef.shape[:2], np.intp)
+        return cls(np.arange(coef.shape[2]), coef, intercept, np.zeros(none.shape), none, none, deviation)
+
     @property
     def worst_gap(self) -> float:
         """The largest gap among the fits that have an optimum."""

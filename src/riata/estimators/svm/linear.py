@@ -49,8 +49,10 @@ class LinearSettings:
     def examples(self, data: Labelled) -> Examples:
         return Examples(data.rows.X, data.rows.weight, self.fit_intercept, data.features.names)
 
-    def fit(self, data: Labelled, examples: Examples, C: float) -> Sequence[Answer]:
-        """Each class against the rest."""
+    def fit(
+        self, data: Labelled, examples: Examples, C: float, solvers: Mapping[int, LinearSolver] | None = None
+    ) -> Sequence[Answer]:
+        """Each class against the rest. `solvers`, by class, go on from their last answers."""
         rows = data.rows
 
         def solve(positive: int) -> Answer:
@@ -59,7 +61,8 @@ class LinearSettings:
             if self.l1:
                 return solve_l1(examples, objective, self.tol, self.max_iter)
             with separating(data.classes, positive):
-                return LinearSolver(examples, self.tol, self.max_iter).solve(objective)
+                solver = solvers[positive] if solvers else LinearSolver(examples, self.tol, self.max_iter)
+                return solver.solve(objective)
 
         return thread_map(solve, machines(len(data.classes)), 30 * examples.n * examples.rows.row_cost)
 
