@@ -11,6 +11,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -34,9 +35,9 @@ class Timing(NamedTuple):
 
 
 def best_time(call: Callable[[], Any], seconds: float) -> float:
-    """The best of as many runs as start within the time, and at least one."""
+    """The best of as many runs as start within the time. A short first run, which is cold, gets a second."""
     times, start = [], perf_counter()
-    while not times or perf_counter() - start < seconds:
+    while perf_counter() - start < (seconds if len(times) > 1 else max(seconds, 0.5)):
         before = perf_counter()
         call()
         times.append(perf_counter() - before)
@@ -44,7 +45,7 @@ def best_time(call: Callable[[], Any], seconds: float) -> float:
 
 
 def takes(model: Any, kind: str) -> bool:
-    model = getattr(model, "estimator", None) or model
+    model = model.estimator if isinstance(model, GridSearchCV) else model
     tags = get_tags(model)
     if kind == "many":
         return is_classifier(model) or tags.target_tags.multi_output
