@@ -1,16 +1,28 @@
 project(
   'riata', 'c', 'cython',
   meson_version: '>=1.4',
-  default_options: ['buildtype=release', 'c_std=c11'],
+  default_options: ['buildtype=release', 'b_ndebug=if-release', 'c_std=c11'],
 )
 
 py = import('python').find_installation(pure: false)
 compiler = meson.get_compiler('c')
 cython = find_program('cython')
 
+# Meson's switch for assertions, -Db_ndebug=false, also turns on Cython's checks of every memoryview access.
+checked = get_option('b_ndebug') == 'false'
+directives = 'boundscheck=@0@,wraparound=False,initializedcheck=@0@,cdivision=True,auto_pickle=False'.format(
+  checked.to_string('True', 'False'),
+)
+# With these, a sanitizer or debugger names lines of the .pyx rather than of the C.
+debug_options = get_option('debug') ? ['--line-directives'] : []
+
 # Instruction levels, by the names that riata._core.cpu looks for. The GCC spelling serves Clang too.
+# Every level compiles the same C, so a checked build needs only one.
 levels = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64'
+if host_machine.cpu_family() == 'aarch64'
+  # Every 64-bit Arm has FMA, which GCC leaves unused in standard C.
+  levels = {'baseline': compiler.get_supported_arguments('-ffp-contract=fast')}
+elif host_machine.cpu_family() == 'x86_64' and not checked
   if compiler.get_argument_syntax() == 'msvc'
     levels += {'avx2': ['/arch:AVX2'], 'avx512': ['/arch:AVX512']}
   else
@@ -43,16 +55,17 @@ py.extension_module(
   install: true,
 )
 
+sources = []
 foreach package, names : kernels
   foreach name : names
+    sources += package / name + '.pyx'
     translated = custom_target(
       input: 'src/riata' / package / name + '.pyx',
       output: package + name + '.c',
       depfile: package + name + '.c.dep',
       command: [
         cython, '-3', '--depfile', '--shared=riata._cyutility', '-I', meson.project_source_root() / 'src',
-        '-X', 'boundscheck=False,wraparound=False,initializedcheck=False,cdivision=True,auto_pickle=False',
-        '@INPUT@', '-o', '@OUTPUT@',
+        '-X', directives, debug_options, '@INPUT@', '-o', '@OUTPUT@',
       ],
     )
     foreach level, flags : levels
@@ -68,4 +81,4 @@ foreach package, names : kernels
   endforeach
 endforeach
 
-install_subdir('src/riata', install_dir: py.get_install_dir())
+install_subdir('src/riata', install_dir: py.get_install_dir(), exclude_files: sources)

@@ -99,7 +99,8 @@ cdef class Workspace:
 
     cdef void* take(self, Py_ssize_t n_bytes) except NULL nogil:
         """Uninitialised memory that starts on a cache line and lives as long as this object."""
-        cdef void* block = PyMem_RawMalloc(n_bytes + CACHE_LINE + sizeof(void*))
+        # One line holds the link and the alignment. Any more would hide overruns from a sanitizer.
+        cdef void* block = PyMem_RawMalloc(n_bytes + CACHE_LINE)
         if block == NULL:
             with gil:
                 raise MemoryError(f"could not allocate {n_bytes:,} bytes")

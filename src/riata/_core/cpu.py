@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 
 import numpy as np
@@ -10,11 +11,16 @@ import numpy as np
 _FEATURES = {"avx2": [{"X86_V3"}, {"AVX2", "FMA3"}], "avx512": [{"X86_V4"}, {"AVX512_SKX"}]}
 
 
+def _find_build(package: str, name: str, level: str) -> ModuleSpec | None:
+    return find_spec(f"{package}.{package.rpartition('.')[2]}{name}_{level}")
+
+
 def available_levels() -> list[str]:
-    """The levels that this machine can run, slowest first."""
+    """The levels that were compiled and that this machine can run, slowest first."""
     extensions = np.show_config(mode="dicts").get("SIMD Extensions", {})
     found = {*extensions.get("baseline", ()), *extensions.get("found", ())}
-    return ["baseline"] + [level for level, needs in _FEATURES.items() if any(n <= found for n in needs)]
+    runnable = [level for level, needs in _FEATURES.items() if any(n <= found for n in needs)]
+    return ["baseline"] + [level for level in runnable if _find_build("riata._core", "_workspace", level)]
 
 
 def _chosen_level() -> str:
@@ -35,7 +41,7 @@ def load_kernels(package: str, *names: str) -> None:
     can call another without falling back to baseline code.
     """
     for name in names:
-        build = find_spec(f"{package}.{package.rpartition('.')[2]}{name}_{LEVEL}")
+        build = _find_build(package, name, LEVEL)
         spec = build and spec_from_file_location(f"{package}.{name}", build.origin)
         if spec is None or spec.loader is None:
             raise ImportError(f"{package}.{name} was not compiled for {LEVEL}; install riata with pip")
