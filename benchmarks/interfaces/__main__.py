@@ -123,7 +123,11 @@ def main() -> None:
         for kind in arguments.kinds
         if takes(pair.ours, kind) and takes(pair.theirs, kind)
         for timing in measure(
-            pair, size, kind, SMALL if size == "small" else arguments.rows or pair.rows, arguments.seconds
+            pair,
+            size,
+            kind,
+            SMALL if size == "small" else arguments.rows or pair.large(kind),
+            arguments.seconds,
         )
     ]
     report(timings)

@@ -1,8 +1,7 @@
 """Each of riata's estimators, with what a scikit-learn user would call in its place."""
 
-from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import ensemble, linear_model, neighbors, svm, tree
@@ -13,13 +12,16 @@ import riata
 MILLION = 1_000_000
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(NamedTuple):
     """`rows` is the large size: a million, or fewer where scikit-learn would then take over a few seconds."""
 
     ours: Any
     theirs: Any
     rows: int
+    sparse_rows: int = 200_000
+
+    def large(self, kind: str) -> int:
+        return min(self.rows, self.sparse_rows) if kind == "sparse" else self.rows
 
     @property
     def name(self) -> str:
@@ -65,7 +67,7 @@ def pairs() -> list[Pair]:
     return [
         namesake(linear_model, "LinearRegression", MILLION),
         namesake(linear_model, "Ridge", MILLION),
-        namesake(linear_model, "RidgeCV", MILLION),
+        namesake(linear_model, "RidgeCV", MILLION)._replace(sparse_rows=10_000),
         namesake(linear_model, "BayesianRidge", MILLION),
         namesake(linear_model, "Lasso", MILLION, alpha=0.01),
         namesake(linear_model, "ElasticNet", MILLION, alpha=0.01),
