@@ -11,29 +11,8 @@ from libc.math cimport INFINITY, fabs, sqrt
 
 from riata._core._design cimport Columns
 from riata._core._workspace cimport MOST_PIECES, piece_start, pieces_for
+from riata._core.ranks cimport kth_largest
 from riata._core.vector cimport centred_squares, copy, dot, fill, larger, smaller
-
-
-cdef double kth_largest(double* values, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
-    """Hoare's selection, counting k from zero. It reorders the values."""
-    cdef Py_ssize_t low = 0, high = count - 1, i, j
-    cdef double pivot
-    while low < high:
-        pivot, i, j = values[k], low, high
-        while i <= j:
-            while values[i] > pivot:
-                i += 1
-            while values[j] < pivot:
-                j -= 1
-            if i <= j:
-                values[i], values[j] = values[j], values[i]
-                i += 1
-                j -= 1
-        if j < k:
-            low = i
-        if k < i:
-            high = j
-    return values[k]
 
 
 cdef class Screen(Workspace):

@@ -1,0 +1,22 @@
+# Order statistics, without a sort.
+
+cdef inline double kth_largest(double* values, Py_ssize_t count, Py_ssize_t k) noexcept nogil:
+    """Hoare's selection, counting k from zero. It reorders the values."""
+    cdef Py_ssize_t low = 0, high = count - 1, i, j
+    cdef double pivot
+    while low < high:
+        pivot, i, j = values[k], low, high
+        while i <= j:
+            while values[i] > pivot:
+                i += 1
+            while values[j] < pivot:
+                j -= 1
+            if i <= j:
+                values[i], values[j] = values[j], values[i]
+                i += 1
+                j -= 1
+        if j < k:
+            low = i
+        if k < i:
+            high = j
+    return values[k]
