@@ -13,6 +13,7 @@ from riata._core.vector cimport copy, dot, fill, larger, smaller
 
 cdef enum:
     BATCH = 64  # slots that enter or leave in one pass over the factor
+    FEW = 24  # members up to which a call of BLAS, with its lock and its packing, costs more than it saves
 
 # A pivot is rounding noise below this share of its diagonal entry, and is held there.
 cdef double SMALLEST_PIVOT = 1e-14
@@ -63,7 +64,13 @@ cdef class Cholesky(Square):
                 row[old + b] += ridge[slots[b]]
                 self.ridge[slots[b]] = ridge[slots[b]]
             corner = self.scratch + old
-            if old:
+            if old + width <= FEW:
+                for b in range(width):
+                    row = self.scratch + b * stride
+                    self.substitute("N", row)
+                    for a in range(b + 1):
+                        row[old + a] -= dot(row, self.scratch + a * stride, old)
+            elif old:
                 self.n_entering = width
                 self.share(solve_piece, <void*>self, pieces_for(old * old * width / 16.0, min(2, width // 8)))
                 row = self.scratch
@@ -131,8 +138,23 @@ cdef class Cholesky(Square):
 
     cdef void substitute(self, char* form, double* vector) noexcept nogil:
         """Overwrite a vector, in the members' order, with L⁻¹ (form "N") or L⁻ᵀ ("T") times it."""
-        if self.size:
-            solve_lower(form, self.size, self.entries, self.stride, 1, vector, self.stride)
+        cdef Py_ssize_t i, j, size = self.size, stride = self.stride
+        cdef const double* lower = self.entries
+        cdef double rest
+        if size > FEW:
+            solve_lower(form, size, lower, stride, 1, vector, stride)
+        elif form[0] == c"N":
+            for j in range(size):
+                rest = vector[j]
+                for i in range(j):
+                    rest -= lower[i * stride + j] * vector[i]
+                vector[j] = rest / lower[j * stride + j]
+        else:
+            for j in reversed(range(size)):
+                rest = vector[j]
+                for i in reversed(range(j + 1, size)):
+                    rest -= lower[j * stride + i] * vector[i]
+                vector[j] = rest / lower[j * stride + j]
 
     cdef void image(
         self, GramQuadratic model, const double* step, const double* products, double* out
