@@ -2,14 +2,10 @@ cimport cython
 
 from riata._core._workspace cimport Workspace
 from riata.linear._cholesky cimport Cholesky
+from riata.linear._gap cimport Certificate
 from riata.linear._penalty cimport Penalty
 from riata.linear._quadratic cimport Quadratic
 from riata.linear._working_set cimport WorkingSet
-
-
-cdef struct Certificate:
-    # The penalty's part of the duality gap: at the residual itself, and at `scale` times the residual.
-    double whole, scale, scaled
 
 
 @cython.final
@@ -36,6 +32,7 @@ cdef class Descent(Workspace):
     cdef double* image
     cdef double* step_image
 
+    cdef void restart(self, double null_loss) noexcept nogil
     cdef int adopt(self) except -1 nogil
     cdef Certificate certify(
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls

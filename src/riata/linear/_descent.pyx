@@ -10,7 +10,8 @@ cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 
 from riata._core.vector cimport add_scaled, copy, dot, fill, larger, smaller
-from riata.linear._penalty cimport fenchel_gap, is_free, minimiser, penalty_slope, stay_smooth
+from riata.linear._gap cimport Iterate, certificate
+from riata.linear._penalty cimport is_free, minimiser, penalty_slope, stay_smooth
 
 # Added to the Newton equations, as a share of their diagonal. Along a flat direction the step is then
 # huge but finite, and ends where a coordinate reaches zero.
@@ -45,6 +46,12 @@ cdef class Descent(Workspace):
         self.image = self.doubles(working.image_capacity)
         self.step_image = self.doubles(working.image_capacity)
 
+    cdef void restart(self, double null_loss) noexcept nogil:
+        """Forget the last problem."""
+        self.loss = self.null_loss = null_loss
+        self.work = self.factor.work = self.staleness = self.noise = 0
+        self.factor.truncate(0)
+
     cdef int adopt(self) except -1 nogil:
         cdef Py_ssize_t slot
         if self.working.on_gram != (self.model is self.working.gram):
@@ -60,33 +67,8 @@ cdef class Descent(Workspace):
     cdef Certificate certify(
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls
     ) noexcept nogil:
-        """Measure the gap with the residual as dual point, and again scaled to be feasible for the lasso.
-
-        An unpenalised coordinate admits only a zero pull, and the Newton step has projected the residual
-        off its column. What is left counts as pull·(|b| + the step that would explain the null loss).
-        """
-        cdef double whole = 0, scale = 1, scaled = 0
-        cdef double unpenalised = 0, radius = sqrt(2 * self.null_loss), b, pull, noise
-        cdef const Penalty* penalty
-        cdef Py_ssize_t i, slot
-        for i in range(count):
-            slot = slots[i]
-            penalty, b, pull = self.penalty + slot, self.coef[slot], pulls[i]
-            noise = self.noise * self.norm[slot]
-            if fabs(pull) > penalty.l1 + noise and b != (penalty.upper if pull > 0 else penalty.lower):
-                if penalty.l1 > 0:
-                    scale = smaller(scale, (penalty.l1 + 0.5 * noise) / fabs(pull))
-                elif penalty.l2 == 0:
-                    unpenalised += fabs(pull) * (fabs(b) + radius / self.norm[slot])
-        for i in range(count):
-            slot = slots[i]
-            penalty, b, pull = self.penalty + slot, self.coef[slot], pulls[i]
-            if (b != 0 or fabs(pull) > penalty.l1) and (penalty.l1 > 0 or penalty.l2 > 0):
-                noise = self.noise * self.norm[slot]
-                scaled += fenchel_gap(penalty, b, scale * pull, noise)
-                if scale < 1 and whole < INFINITY:
-                    whole += fenchel_gap(penalty, b, pull, noise)
-        return Certificate((whole if scale < 1 else scaled) + unpenalised, scale, scaled + unpenalised)
+        cdef Iterate point = Iterate(self.penalty, self.coef, self.norm, self.noise, self.null_loss)
+        return certificate(point, slots, count, pulls)
 
     cdef double gap_of(self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls) noexcept nogil:
         cdef Certificate part = self.certify(slots, count, pulls)

@@ -12,9 +12,7 @@ rule and cannot cycle.
 from libc.math cimport fabs
 
 from riata._core.vector cimport add_scaled, copy, dot, larger, smaller
-from riata.linear._cholesky cimport Cholesky
-from riata.linear._path cimport NOTHING, PathSolver
-from riata.linear._quadratic cimport GramQuadratic
+from riata.linear._path cimport NOTHING
 
 import numpy as np
 
@@ -28,27 +26,8 @@ cdef double CLEAR = 16
 cdef double MARGIN = 0.03
 
 
-cdef struct Event:
-    double alpha, sign
-    Py_ssize_t slot
-
-
 cdef class LarsSolver(PathSolver):
     """Call `fit_null`, then `trace`. `demand` and `half` go by place in the factor, the rest by slot."""
-
-    cdef Cholesky factor
-    cdef GramQuadratic gram
-    cdef double* demand
-    cdef double* half
-    cdef double* direction
-    cdef double* products
-    cdef double* turn
-    cdef double* ridge
-    # How much a unit of the coefficient changes its own pull, over the column's norm.
-    cdef double* stiffness
-    cdef Py_ssize_t* blocked_until
-    cdef Py_ssize_t n_drops, n_prepared
-    cdef bint lasso
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
@@ -59,7 +38,12 @@ cdef class LarsSolver(PathSolver):
         self.products, self.turn, self.ridge = self.doubles(n), self.doubles(n), self.doubles(n)
         self.stiffness, self.blocked_until = self.doubles(n), self.indices(n)
 
-    cdef inline double weight_of(self, Py_ssize_t slot) noexcept nogil:
+    cdef void restart(self, double null_loss) noexcept nogil:
+        PathSolver.restart(self, null_loss)
+        self.factor.truncate(0)
+        self.factor.work = self.n_drops = self.n_prepared = 0
+
+    cdef double weight_of(self, Py_ssize_t slot) noexcept nogil:
         return self.l1_factor[self.working.coordinate[slot]]
 
     cdef int prepare(self) except -1 nogil:
@@ -186,54 +170,58 @@ cdef class LarsSolver(PathSolver):
 
         Returns the last active slots, in order of entry.
         """
+        cdef Py_ssize_t first
+        with nogil:
+            first = self.follow(level, l2, lasso, Limits(least_alpha, most_norm, most_steps, most_active))
+        return np.array([self.factor.member[i] for i in range(first, self.factor.size)], dtype=np.intp)
+
+    cdef Py_ssize_t follow(self, double level, double l2, bint lasso, Limits limits) except -1 nogil:
+        """Returns how many unpenalised slots lead the factor."""
         cdef Py_ssize_t slot, n_unpenalised, idle = 0, count = 0
         cdef double alpha, norm, new_norm
-        cdef bint last = level <= least_alpha or most_norm == 0
+        cdef bint last = level <= limits.alpha or limits.norm == 0
         cdef Event event
         self.lasso, self.alpha = lasso, level
-        with nogil:
-            self.set_penalty(level, l2, NOTHING)
-            self.prepare()
-            for slot in range(self.working.size):
-                if self.weight_of(slot) == 0 and self.descent.norm[slot] > 0:
-                    self.enter(slot, 0)
-            n_unpenalised = self.factor.size
-            self.record()
-            while not last and count < most_steps and idle <= 100 + 10 * self.working.size:
-                self.aim()
-                while True:
-                    event = self.next_event()
-                    alpha = larger(event.alpha, least_alpha)
-                    if alpha == self.alpha:
-                        break
+        self.set_penalty(level, l2, NOTHING)
+        self.prepare()
+        for slot in range(self.working.size):
+            if self.weight_of(slot) == 0 and self.descent.norm[slot] > 0:
+                self.enter(slot, 0)
+        n_unpenalised = self.factor.size
+        self.record()
+        while not last and count < limits.steps and idle <= 100 + 10 * self.working.size:
+            self.aim()
+            while True:
+                event = self.next_event()
+                alpha = larger(event.alpha, limits.alpha)
+                if alpha == self.alpha:
+                    break
+                self.place_target(alpha)
+                norm, new_norm = self.norm_of(self.working.coef), self.norm_of(self.target)
+                if new_norm > limits.norm:
+                    alpha += (self.alpha - alpha) * smaller(1, (new_norm - limits.norm) / (new_norm - norm))
                     self.place_target(alpha)
-                    norm, new_norm = self.norm_of(self.working.coef), self.norm_of(self.target)
-                    if new_norm > most_norm:
-                        alpha += (self.alpha - alpha) * smaller(1, (new_norm - most_norm) / (new_norm - norm))
-                        self.place_target(alpha)
-                    if self.step_is_safe(alpha):
-                        break
-                self.tick(self.gram.cost)
-                idle += 1
-                if alpha < self.alpha:
-                    last = alpha > event.alpha or alpha == least_alpha
-                    add_scaled(alpha - self.alpha, self.turn, self.gram.pulls, self.working.size)
-                    copy(self.target, self.working.coef, self.working.size)
-                    if not last and event.sign == 0:
-                        self.working.coef[event.slot] = 0
-                    self.alpha, idle, count = alpha, 0, count + 1
-                    self.record()
-                if last or count == most_steps:
+                if self.step_is_safe(alpha):
                     break
-                if event.sign == 0:
-                    self.leave(event.slot)
-                elif self.factor.size - n_unpenalised == most_active:
-                    break
-                else:
-                    self.enter(event.slot, event.sign)
-
-        active = [self.factor.member[slot] for slot in range(n_unpenalised, self.factor.size)]
-        return np.array(active, dtype=np.intp)
+            self.tick(self.gram.cost)
+            idle += 1
+            if alpha < self.alpha:
+                last = alpha > event.alpha or alpha == limits.alpha
+                add_scaled(alpha - self.alpha, self.turn, self.gram.pulls, self.working.size)
+                copy(self.target, self.working.coef, self.working.size)
+                if not last and event.sign == 0:
+                    self.working.coef[event.slot] = 0
+                self.alpha, idle, count = alpha, 0, count + 1
+                self.record()
+            if last or count == limits.steps:
+                break
+            if event.sign == 0:
+                self.leave(event.slot)
+            elif self.factor.size - n_unpenalised == limits.active:
+                break
+            else:
+                self.enter(event.slot, event.sign)
+        return n_unpenalised
 
     cdef int record(self) except -1 nogil:
         self.set_penalty(self.alpha, self.l2, NOTHING)

@@ -40,6 +40,7 @@ cdef class PathSolver(Workspace):
     cdef double* line
     cdef double* target
 
+    cdef void restart(self, double null_loss) noexcept nogil
     cdef int price(self, Py_ssize_t first) except -1 nogil
     cdef int set_penalty(self, double l1, double l2, Hold hold) except -1 nogil
     cdef int jump(self) except -1 nogil
@@ -47,4 +48,8 @@ cdef class PathSolver(Workspace):
     cdef void predict(self, double alpha) noexcept nogil
     cdef int follow_prediction(self) except -1 nogil
     cdef int advance(self, double alpha, double l1_ratio, double goal, double margin) except -1 nogil
+    cdef double find_level(self, double l1_ratio) except -1 nogil
+    cdef int approach(self, double alpha, double l1_ratio, double margin) except -1 nogil
+    cdef Outcome outcome(self) noexcept nogil
+    cdef double relative_gap(self) noexcept nogil
     cdef int keep(self) except -1 nogil

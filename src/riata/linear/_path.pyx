@@ -36,6 +36,13 @@ cdef class PathSolver(Workspace):
         self.line = self.doubles(working.capacity)
         self.earlier, self.target = self.doubles(working.capacity), self.doubles(working.capacity)
 
+    cdef void restart(self, double null_loss) noexcept nogil:
+        """Begin again at zero, once a Gram model with no screen has read another problem."""
+        self.working.restart(self.working.gram.size)
+        self.descent.restart(null_loss)
+        self.l2 = self.alpha = self.earlier_alpha = self.work = 0
+        self.n_earlier = self.n_solved = 0
+
     cdef int price(self, Py_ssize_t first) except -1 nogil:
         """Give the slots from `first` on their penalties."""
         cdef Py_ssize_t slot, j, width = self.lower.shape[0]
@@ -130,39 +137,48 @@ cdef class PathSolver(Workspace):
 
         With no l1 part in the penalty, only the coordinates already admitted are consulted.
         """
+        cdef double level
+        with nogil:
+            level = self.find_level(l1_ratio)
+        return level
+
+    cdef double find_level(self, double l1_ratio) except -1 nogil:
         cdef Py_ssize_t slot, j, n_violating = 1
         cdef double pull, b, level = 0
-        with nogil:
-            self.set_penalty(0, 0, PENALISED)
-            self.solve(NULL_TOL * self.descent.null_loss, 0)
-            while n_violating:
-                n_violating = self.working.grow(level, 0, self.descent.noise)
-                self.price(self.n_priced)
-                self.descent.model.refresh()
-                for slot in range(self.working.size):
-                    j = self.working.coordinate[slot] % self.lower.shape[0]
-                    pull, b = self.descent.model.pulls[slot], self.working.coef[slot]
-                    if self.l1_factor[j] > 0 and b != (self.upper[j] if pull > 0 else self.lower[j]):
-                        if fabs(pull) > self.descent.noise * self.descent.norm[slot]:
-                            level = larger(level, fabs(pull) / self.l1_factor[j])
-                if level == 0:
-                    break
-            self.alpha = self.earlier_alpha = level / l1_ratio if l1_ratio > 0 else 0
+        self.set_penalty(0, 0, PENALISED)
+        self.solve(NULL_TOL * self.descent.null_loss, 0)
+        while n_violating:
+            n_violating = self.working.grow(level, 0, self.descent.noise)
+            self.price(self.n_priced)
+            self.descent.model.refresh()
+            for slot in range(self.working.size):
+                j = self.working.coordinate[slot] % self.lower.shape[0]
+                pull, b = self.descent.model.pulls[slot], self.working.coef[slot]
+                if self.l1_factor[j] > 0 and b != (self.upper[j] if pull > 0 else self.lower[j]):
+                    if fabs(pull) > self.descent.noise * self.descent.norm[slot]:
+                        level = larger(level, fabs(pull) / self.l1_factor[j])
+            if level == 0:
+                break
+        self.alpha = self.earlier_alpha = level / l1_ratio if l1_ratio > 0 else 0
         return level
+
+    cdef int approach(self, double alpha, double l1_ratio, double margin) except -1 nogil:
+        """Solve at a lower penalty, however far off."""
+        cdef double deepest = larger(alpha, DEEPEST_WALK * self.alpha), null_loss = self.descent.null_loss
+        self.rough = True
+        while alpha * l1_ratio > 0 and LONGEST_STRIDE * self.alpha > deepest:
+            self.advance(LONGEST_STRIDE * self.alpha, l1_ratio, ROUGH_TOL * null_loss, WIDEST_MARGIN)
+        self.rough = False
+        return self.advance(alpha, l1_ratio, self.tol * null_loss, smaller(margin, WIDEST_MARGIN))
 
     def solve_path(self, const double[::1] alphas, double l1_ratio):
         """Solve at each of the decreasing penalties, and keep the solutions for `harvest`."""
         cdef Py_ssize_t k, count = alphas.shape[0]
-        cdef double deepest, margin, null_loss = self.descent.null_loss
+        cdef double margin
         with nogil:
             for k in range(count):
-                deepest = larger(alphas[k], DEEPEST_WALK * self.alpha)
-                self.rough = True
-                while alphas[k] * l1_ratio > 0 and LONGEST_STRIDE * self.alpha > deepest:
-                    self.advance(LONGEST_STRIDE * self.alpha, l1_ratio, ROUGH_TOL * null_loss, WIDEST_MARGIN)
-                self.rough = False
                 margin = 1 - alphas[k + 1] / alphas[k] if k + 1 < count and alphas[k] > 0 else 0
-                self.advance(alphas[k], l1_ratio, self.tol * null_loss, smaller(margin, WIDEST_MARGIN))
+                self.approach(alphas[k], l1_ratio, margin)
                 self.keep()
 
     def refit(self, const double[:, ::1] solutions):
@@ -181,16 +197,21 @@ cdef class PathSolver(Workspace):
                     self.solve(self.tol * self.descent.null_loss, 0)
                 self.keep()
 
+    cdef Outcome outcome(self) noexcept nogil:
+        if self.separated:
+            return SEPARATED
+        if self.working.on_gram and self.descent.factor.least_pivot(self.working.gram) < FAINT_PIVOT:
+            return UNRESOLVED
+        return SOLVED
+
+    cdef double relative_gap(self) noexcept nogil:
+        return self.gap / self.descent.null_loss if self.gap != 0 else 0
+
     cdef int keep(self) except -1 nogil:
         cdef Knot* knot = <Knot*>self.take(sizeof(Knot))
-        cdef double gap = self.gap
-        cdef Outcome outcome = SEPARATED if self.separated else SOLVED
-        if outcome == SOLVED and self.working.on_gram:
-            if self.descent.factor.least_pivot(self.working.gram) < FAINT_PIVOT:
-                outcome = UNRESOLVED
         knot[0] = Knot(
-            self.alpha, gap / self.descent.null_loss if gap != 0 else 0, self.working.size,
-            self.descent.n_sweeps, outcome, self.doubles(self.working.size), self.newest_knot,
+            self.alpha, self.relative_gap(), self.working.size, self.descent.n_sweeps, self.outcome(),
+            self.doubles(self.working.size), self.newest_knot,
         )
         copy(self.working.coef, knot.coef, knot.size)
         self.newest_knot = knot

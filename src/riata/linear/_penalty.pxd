@@ -1,6 +1,6 @@
 # One coordinate's penalty: l1·|b| + l2/2·b², with b held between two bounds.
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport fabs
 
 from riata._core.vector cimport clip, soft_threshold
 
@@ -32,21 +32,3 @@ cdef inline double stay_smooth(const Penalty* penalty, double b, double target) 
     if penalty.l1 > 0 and (target < 0 if b > 0 else target > 0):
         target = 0
     return clip(target, penalty.lower, penalty.upper)
-
-
-cdef inline double fenchel_gap(const Penalty* penalty, double b, double pull, double noise) noexcept nogil:
-    """P(b) + P*(pull) − pull·b, which is zero just when the pull is a subgradient at b.
-
-    A pull that passes l1 by no more than `noise` is rounding, and counts as l1.
-    """
-    cdef double best = 0, excess = soft_threshold(pull, penalty.l1 + noise)
-    if excess != 0:
-        best = excess / penalty.l2 if penalty.l2 > 0 else excess * INFINITY
-    else:
-        pull = clip(pull, -penalty.l1, penalty.l1)
-        if penalty.lower <= 0 <= penalty.upper:
-            return penalty_value(penalty, b) - pull * b
-    best = clip(best, penalty.lower, penalty.upper)
-    if fabs(best) == INFINITY:
-        return INFINITY
-    return penalty.l1 * (fabs(b) - fabs(best)) + (b - best) * (0.5 * penalty.l2 * (b + best) - pull)

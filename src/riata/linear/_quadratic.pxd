@@ -66,5 +66,8 @@ cdef class RowQuadratic(Quadratic):
 cdef class GramQuadratic(Quadratic):
     cdef Square matrix
 
+    cdef void read(
+        self, const double* gram, Py_ssize_t stride, const double* pulls, Py_ssize_t size
+    ) noexcept nogil
     cdef const double* row(self, Py_ssize_t slot) noexcept nogil
     cdef int follow(self, RowQuadratic rows, Py_ssize_t first) except -1 nogil

@@ -227,14 +227,19 @@ cdef class GramQuadratic(Quadratic):
     def given(const double[:, ::1] gram, const double[::1] pulls):
         """The model whose Hessian is the leading block of `gram`, which it reads in place."""
         cdef GramQuadratic model = GramQuadratic(len(pulls))
-        cdef Py_ssize_t slot
-        model.size = model.matrix.size = len(pulls)
-        model.cost = model.size * model.size
-        model.matrix.storage, model.matrix.stride = gram, gram.shape[1]
-        model.matrix.entries = <double*>&gram[0, 0]
-        for slot in range(model.size):
-            model.pulls[slot], model.curvature[slot] = pulls[slot], gram[slot, slot]
+        model.matrix.storage = gram
+        model.read(&gram[0, 0], gram.shape[1], &pulls[0], len(pulls))
         return model
+
+    cdef void read(
+        self, const double* gram, Py_ssize_t stride, const double* pulls, Py_ssize_t size
+    ) noexcept nogil:
+        """Become the model of a matrix that the caller keeps alive, with `size` slots up to the capacity."""
+        cdef Py_ssize_t slot
+        self.size = self.matrix.size = size
+        self.cost, self.matrix.entries, self.matrix.stride = size * size, <double*>gram, stride
+        for slot in range(size):
+            self.pulls[slot], self.curvature[slot] = pulls[slot], gram[slot * stride + slot]
 
     cdef const double* row(self, Py_ssize_t slot) noexcept nogil:
         return self.matrix.entries + slot * self.matrix.stride

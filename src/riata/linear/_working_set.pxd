@@ -18,6 +18,7 @@ cdef class WorkingSet(Workspace):
     cdef double* step
     cdef double* image
 
+    cdef void restart(self, Py_ssize_t size) noexcept nogil
     cdef bint complete(self) noexcept nogil
     cdef int admit(self, const Py_ssize_t* coordinates, Py_ssize_t count) except -1 nogil
     cdef bint gram_pays(self) noexcept nogil

@@ -35,7 +35,7 @@ cdef class WorkingSet(Workspace):
 
     def __init__(self, Quadratic model, Screen screen=None, Py_ssize_t gram_limit=0, bint short_lived=False):
         cdef Py_ssize_t c
-        self.size, self.capacity, self.gram_limit = model.size, model.capacity, gram_limit
+        self.capacity, self.gram_limit = model.capacity, gram_limit
         self.image_capacity = max(model.image_capacity, min(gram_limit, model.capacity))
         self.coordinate, self.slot_of = self.indices(self.capacity), self.indices(self.capacity)
         self.coef, self.synced = self.doubles(self.capacity), self.doubles(self.capacity)
@@ -46,11 +46,17 @@ cdef class WorkingSet(Workspace):
             self.gram = model
         else:
             self.rows, self.gram = model, GramQuadratic(min(gram_limit, model.capacity))
-        fill(self.coef, 0, self.size)
-        for c in range(self.size):
-            self.coordinate[c] = self.slot_of[c] = c
-        for c in range(self.size, self.capacity):
+        for c in range(self.capacity):
             self.slot_of[c] = -1
+        self.restart(model.size)
+
+    cdef void restart(self, Py_ssize_t size) noexcept nogil:
+        """Hold the first `size` coordinates, at zero."""
+        cdef Py_ssize_t c
+        self.size = size
+        fill(self.coef, 0, size)
+        for c in range(size):
+            self.coordinate[c] = self.slot_of[c] = c
 
     cdef bint complete(self) noexcept nogil:
         """Whether every coordinate that can move is in."""
