@@ -1,6 +1,8 @@
 from riata._core.arrays import Floats, Indices
 from riata.svm._rows import Rows
 
+def intercept_bias(typical_square: float, alpha: float) -> float: ...
+
 class Steps:
     time: float
     intercept: float

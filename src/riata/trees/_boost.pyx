@@ -21,6 +21,27 @@ cdef double MOST_DRIFT = 4, LEAST_STEP = 0.1
 cdef double ROUNDING = 1e-12, LEAST_DIFFERENCE = 1e-3
 
 
+cdef double reweigh(
+    const double* loss, double step, double* logs, double* weights, Py_ssize_t n
+) noexcept nogil:
+    """Add step·loss to the logs and take off their largest, which is returned; `weights` gets their exp."""
+    cdef Py_ssize_t i = 0, lane
+    cdef double tops[4 * LANES]
+    cdef double top = -INFINITY
+    fill(tops, top, 4 * LANES)
+    while i < n:
+        for lane in range(min(4 * LANES, n - i)):
+            logs[i + lane] += step * loss[i + lane]
+            tops[lane] = larger(tops[lane], logs[i + lane])
+        i += 4 * LANES
+    for lane in range(4 * LANES):
+        top = larger(top, tops[lane])
+    for i in range(n):
+        logs[i] -= top
+        weights[i] = exp(logs[i])
+    return top
+
+
 cdef class RowWeights:
     """Kept as logarithms, so that a row whose weight has vanished can come back. The largest weight is 1."""
 
@@ -45,26 +66,11 @@ cdef class RowWeights:
 
     def update(self, const double[::1] loss, double step):
         """Multiply each row's weight by exp(step·loss)."""
-        cdef Py_ssize_t i = 0, lane, n = self.logs.shape[0]
-        cdef double* logs = &self.logs[0]
-        cdef double* weights = &self.weights[0]
-        cdef const double* losses = &loss[0]
-        cdef double tops[4 * LANES]
-        cdef double top = -INFINITY
+        cdef Py_ssize_t n = self.logs.shape[0]
         with nogil:
-            fill(tops, top, 4 * LANES)
-            while i < n:
-                for lane in range(min(4 * LANES, n - i)):
-                    logs[i + lane] += step * losses[i + lane]
-                    tops[lane] = larger(tops[lane], logs[i + lane])
-                i += 4 * LANES
-            for lane in range(4 * LANES):
-                top = larger(top, tops[lane])
-            for i in range(n):
-                logs[i] -= top
-                weights[i] = exp(logs[i])
-            self.step, self.shift, self.whole = step, top, total(weights, n)
-            self.shifts += top
+            self.step, self.shift = step, reweigh(&loss[0], step, &self.logs[0], &self.weights[0], n)
+            self.whole = total(&self.weights[0], n)
+            self.shifts += self.shift
 
 
 cdef class Stumps(Grower):
