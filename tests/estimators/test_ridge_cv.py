@@ -144,6 +144,26 @@ def test_the_one_standard_error_rule_takes_a_larger_penalty(scoring):
     assert model.alpha_ == model.cv_.best_1se > model.cv_.best
 
 
+@each_container
+@pytest.mark.parametrize("cv", [None, 3])
+def test_the_path_holds_the_fit_at_each_penalty(container, cv):
+    X, y = data.regression()
+    y, weight = np.column_stack([y, np.cos(y)]), 3.0 * (np.arange(len(y)) % 4)
+    settings = {"standardize": True, "penalty_factor": np.arange(X.shape[1])}
+    path = riata.RidgeCV([1, 100, 0.1], cv=cv, **settings).fit(container(X), y, weight).path_
+    assert_array_equal(path.alphas, [100, 1, 0.1])
+    for place, alpha in enumerate(path.alphas):
+        assert_allclose(
+            path.predict(X)[:, place], riata.Ridge(alpha, **settings).fit(X, y, weight).predict(X)
+        )
+
+
+def test_wide_data_keeps_no_path():
+    model = riata.RidgeCV().fit(*data.regression()).fit(*data.regression(20, 40))
+    with pytest.raises(AttributeError, match="use fit_path"):
+        _ = model.path_
+
+
 def test_many_rows_are_pooled_without_changing_the_curve():
     X, y = data.regression(5000)
     model = riata.RidgeCV(store_cv_results=True).fit(X, y)

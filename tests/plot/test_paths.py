@@ -119,6 +119,16 @@ def test_names_move_as_little_as_they_can(wanted):
     assert_allclose(places[order], steps @ best.x, atol=1e-6)
 
 
+def test_ridges_path_is_marked_at_the_chosen_targets_penalty(table):
+    X, y = table
+    model = riata.RidgeCV(alpha_per_target=True).fit(X, np.column_stack([y, np.cos(100 * y)]))
+    assert model.alpha_[0] < model.alpha_[1]
+    marks = [line.get_xdata()[0] for line in plot.path(model, output=1).lines if line.get_label() == "chosen"]
+    assert_allclose(marks, model.alpha_[1])
+    assert len(marks) == 1
+    assert "chosen" not in [line.get_label() for line in plot.path(model).lines]
+
+
 def test_a_path_of_one_model_or_of_no_columns_is_drawn(table):
     X, y = table
     assert drawn.sizes(plot.path(riata.fit_path(X, y, alphas=[1e-6])))[1] == [5]

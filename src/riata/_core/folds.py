@@ -6,6 +6,10 @@ import numpy as np
 
 from riata._core.arrays import Indices
 
+#: Leave-one-out keeps each row's own loss up to this many rows. More are pooled in runs, so that the model
+#: stays small.
+MOST_ROW_FOLDS = 2048
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:

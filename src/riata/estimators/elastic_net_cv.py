@@ -4,11 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from riata._core.arrays import Floats
 from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.estimators import parameters
-from riata.estimators.base import regression_attributes
 from riata.estimators.documentation import documented
 from riata.estimators.elastic_net import DescentRegressor, ElasticNet, descent_attributes
 from riata.estimators.path_search import fold_scorer, search_path
@@ -119,13 +117,7 @@ class ElasticNetCV(DescentRegressor):
         alphas, eps = read_alphas(self.alphas), parameters.number("eps", self.eps, 0, 1, ends="(]")
         training = read_training(X, y, sample_weight, offset, vars(self), self._family_name())
         folds = training.folds(self.cv, X, groups, self.random_state)
-
-        def model_with(coef: Floats, intercept: Floats) -> ElasticNet:
-            model = ElasticNet()
-            model._store(**training.learnt, **regression_attributes(coef, intercept, training.y.ndim))
-            return model
-
-        score = fold_scorer(training, self.scoring, model_with)
+        score = fold_scorer(training, self.scoring, ElasticNet)
         with using_threads(parameters.jobs(self.n_jobs)):
             search = search_path(
                 training,

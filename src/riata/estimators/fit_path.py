@@ -105,4 +105,4 @@ def fit_path(
         [solution] = fit.solve(grid, [relax])
     training.warn_if_unfinished(solution.worst_gap, solution.separated.any())
     starts_null = bool(grid[0] * l1_ratio >= level * (1 - 1e-9))
-    return Path(grid, solution, training, starts_null=starts_null)
+    return Path._of(grid, solution, training, starts_null=starts_null)

@@ -10,7 +10,7 @@ from riata._core.folds import Fold
 from riata._core.stored import public
 from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
-from riata.estimators.base import LinearRegressor, regression_attributes
+from riata.estimators.base import LinearRegressor
 from riata.estimators.documentation import documented
 from riata.estimators.lars import LarsEN, knot_attributes
 from riata.estimators.lars_path import read_lars_training
@@ -117,13 +117,7 @@ class LarsENCV(LinearRegressor):
             most = parameters.count("max_features", self.max_features)
         folds = training.folds(self.cv, X, groups, self.random_state)
         problem = training.problem(thorough=True, folds=folds)
-
-        def model_with(coef: Floats, intercept: Floats) -> LarsEN:
-            model = LarsEN()
-            model._store(**training.learnt, **regression_attributes(coef, intercept, training.y.ndim))
-            return model
-
-        score = fold_scorer(training, self.scoring, model_with)
+        score = fold_scorer(training, self.scoring, LarsEN)
 
         def traced(sample: Sample, l2: float, end: float) -> list[Knots]:
             stop = Stop(end, features=most)

@@ -32,7 +32,7 @@ def read_stop(alpha: Any, fraction: Any, steps: Any, features: Any, names: tuple
 
 
 def as_path(training: Training, knots: Knots) -> Path:
-    return Path(knots.alphas, knots.solution, training, starts_null=True)
+    return Path._of(knots.alphas, knots.solution, training, starts_null=True)
 
 
 @documented

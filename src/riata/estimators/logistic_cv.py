@@ -141,13 +141,7 @@ class LogisticRegressionCV(LogisticModel):
         automatic = isinstance(self.Cs, Integral)
         Cs = np.empty(0) if automatic else np.sort(parameters.numbers("Cs", self.Cs, ends="(]"))
         folds = training.folds(self.cv, X, groups, self.random_state)
-
-        def model_with(coef: Floats, intercept: Floats) -> LogisticRegression:
-            model = LogisticRegression()
-            model._store(**training.learnt, coef_=coef, intercept_=intercept)
-            return model
-
-        score = fold_scorer(training, self.scoring, model_with)
+        score = fold_scorer(training, self.scoring, LogisticRegression)
         with using_threads(parameters.jobs(self.n_jobs)):
             search = search_path(
                 training,

@@ -1,6 +1,5 @@
 """Cross-validate a model that predicts held-out rows for every value of its knob at once."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,47 +7,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import LeaveOneOut
 
 from riata._core.arrays import Floats, Indices
-from riata._core.folds import Fold
+from riata._core.folds import MOST_ROW_FOLDS, Fold
 from riata.neighbors.averages import LossTally
 from riata.selection.curve import CVCurve
+from riata.selection.pooled import JACKKNIFE_GROUPS, jackknife, recorded
 from riata.selection.splits import make_folds
 from riata.selection.validation import Extender, cross_validate, held_out_weights, over_folds, score_loss
-
-# A score of pooled predictions gets its standard error from a jackknife that leaves out each of this many
-# groups in turn. Each costs a call of the scorer for every value.
-_JACKKNIFE_GROUPS = 5
-# Up to this many rows, each keeps its own loss. More are pooled in runs, so that the model stays small.
-_MOST_FOLDS = 2048
 
 #: Takes some held-out rows' places and their predictions, shaped (rows, values, ...).
 Sink = Callable[[Indices, NDArray[Any]], None]
 #: Feeds the sink a fold's predictions at some values. The fold None leaves out each row in turn.
 Predictor = Callable[[Fold | None, NDArray[Any], Sink], None]
-
-
-class _RecordedRegressor(RegressorMixin, BaseEstimator):
-    """Hands a scorer the predictions that are already made."""
-
-    def __init__(self, predictions: Floats) -> None:
-        self.predictions = predictions
-
-    def predict(self, X: Any) -> Floats:
-        return self.predictions
-
-
-class _RecordedClassifier(ClassifierMixin, BaseEstimator):
-    def __init__(self, shares: Floats, classes_: NDArray[Any]) -> None:
-        self.shares, self.classes_ = shares, classes_
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        return np.asarray(self.classes_[self.shares.argmax(axis=1)])
-
-    def predict_proba(self, X: Any) -> Floats:
-        return self.shares
 
 
 def read_folds(
@@ -66,9 +38,7 @@ def read_folds(
         isinstance(cv, LeaveOneOut) or (isinstance(cv, str) and cv == "loo" and groups is None)
     ):
         return None
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        return make_folds(cv, X, y, groups, kept, stratify=stratify, random_state=options["random_state"])
+    return make_folds(cv, X, y, groups, kept, stratify=stratify, random_state=options["random_state"])
 
 
 def fewest_training_rows(folds: list[Fold] | None, n_rows: int) -> int:
@@ -102,7 +72,7 @@ class Validation:
         if folds is not None:
             losses_at, fold_weights = over_folds(self._fold_losses, folds), held_out_weights(folds, weight)
         elif self.scoring is not None:
-            losses_at, fold_weights = self._pooled_losses, np.ones(min(_JACKKNIFE_GROUPS, len(self.y)))
+            losses_at, fold_weights = self._pooled_losses, np.ones(min(JACKKNIFE_GROUPS, len(self.y)))
         else:
             return self._row_by_row(weight, values, extend)
         return cross_validate(losses_at, values, fold_weights, extend, exact=True).curve
@@ -110,8 +80,8 @@ class Validation:
     def _row_by_row(self, weight: Floats, values: NDArray[Any], extend: Extender | None) -> CVCurve:
         """Many rows are pooled in runs as they come, so that memory does not grow with rows times values."""
         n, share, errors = len(weight), weight / weight.sum(), dict[float, float]()
-        run = np.arange(n) * min(n, _MOST_FOLDS) // n
-        if n > _MOST_FOLDS and self.order is not None:
+        run = np.arange(n) * min(n, MOST_ROW_FOLDS) // n
+        if n > MOST_ROW_FOLDS and self.order is not None:
             run[self.order] = run.copy()
         run_shares: Floats = np.bincount(run, share).astype(np.float64)
 
@@ -147,11 +117,10 @@ class Validation:
         loss, X, y = score_loss(self.scoring), self.X[rows], self.y[rows]
         weight, by_value = None if self.weight is None else self.weight[rows], predictions.swapaxes(0, 1)
         if self.classes is None:
-            return np.array(
-                [loss(_RecordedRegressor(one.reshape(y.shape)), X, y, weight) for one in by_value]
-            )
-        y = self.classes[y]
-        return np.array([loss(_RecordedClassifier(one, self.classes), X, y, weight) for one in by_value])
+            by_value = by_value.reshape(-1, *y.shape)
+        else:
+            y = self.classes[y]
+        return np.array([loss(recorded(one, self.classes), X, y, weight) for one in by_value])
 
     def _fold_losses(self, fold: Fold, values: NDArray[Any]) -> Floats:
         if self.scoring is not None:
@@ -164,15 +133,8 @@ class Validation:
         return np.asarray(tally.totals()[0][0])
 
     def _pooled_losses(self, values: NDArray[Any]) -> Floats:
-        """Many scores mean nothing for one row, so all rows' predictions are scored together.
-
-        The result is the jackknife's pseudo-values, moved to have that score as their mean.
-        """
-        predictions, n = self._predictions(None, values), len(self.y)
-        n_groups = min(_JACKKNIFE_GROUPS, n)
-        # Dealing the rows out in the order of their targets gives each group its share of every class.
-        order = np.argsort(self.y.reshape(n, -1)[:, 0], kind="stable")
-        samples = (np.delete(order, slice(group, None, n_groups)) for group in range(n_groups))
-        without = np.array([self._scored(rows, predictions[rows]) for rows in samples])
-        spread = (n_groups - 1) * (without.mean(axis=0) - without)
-        return np.asarray(self._scored(np.arange(n), predictions) + np.where(np.isfinite(spread), spread, 0))
+        """The jackknife's pseudo-values, moved to have the score of all rows' predictions as their mean."""
+        predictions, every = self._predictions(None, values), np.arange(len(self.y))
+        codes = None if self.classes is None else self.y
+        spread = jackknife(lambda rows: self._scored(rows, predictions[rows]), every, codes)
+        return self._scored(every, predictions) + spread

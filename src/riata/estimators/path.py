@@ -48,12 +48,30 @@ class Path(FittedColumns, Stored):
 
     _needs_offset = False
 
-    def __init__(self, alphas: Floats, solution: Solution, training: Training, *, starts_null: bool) -> None:
-        self.alphas, self.family, self.support = alphas, training.family.name, solution.support
+    def __init__(
+        self,
+        alphas: Floats,
+        solution: Solution,
+        learnt: dict[str, Any],
+        *,
+        standardized: bool,
+        starts_null: bool,
+    ) -> None:
+        self.alphas, self.family, self.support = alphas, learnt["_family"], solution.support
         self.dual_gap = solution.gap.max(axis=1)
         self._values, self._intercepts, self._starts_null = solution.values, solution.intercept, starts_null
-        self._deviation, self._standardized = solution.deviation, training.settings.standardize
-        vars(self).update(training.learnt)
+        self._deviation, self._standardized = solution.deviation, standardized
+        vars(self).update(learnt)
+
+    @classmethod
+    def _of(cls, alphas: Floats, solution: Solution, training: Training, *, starts_null: bool) -> "Path":
+        return cls(
+            alphas,
+            solution,
+            training.learnt,
+            standardized=training.settings.standardize,
+            starts_null=starts_null,
+        )
 
     @property
     def l1_norm(self) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from riata._core.arrays import Floats
 from riata._core.folds import Fold
 from riata.estimators import parameters
-from riata.estimators.base import LinearModel
+from riata.estimators.base import LinearModel, regression_attributes
 from riata.estimators.path import Path
 from riata.estimators.training import Training
 from riata.linear.path import PathFit, penalty_grid, reach_every_column
@@ -46,14 +46,21 @@ def held_out_losses(training: Training, weights: Floats, solution: Solution, fol
 
 
 def fold_scorer(
-    training: Training, scoring: Any, model_with: Callable[[Floats, Floats], LinearModel]
+    training: Training, scoring: Any, kind: type[LinearModel]
 ) -> Callable[[Solution, Fold], Floats]:
-    """How to score a path on a fold. `model_with(coef, intercept)` makes the models that a scorer sees."""
+    """How to score a path on a fold. A scorer sees models of this `kind`."""
     if scoring is None:
         return partial(held_out_losses, training, training.rows.weight)
     if isinstance(scoring, str) and scoring == training.family.scorer:
         return partial(held_out_losses, training, training.own_weight)
     loss, rows = score_loss(scoring), training.rows
+
+    def model_with(coef: Floats, intercept: Floats) -> LinearModel:
+        model, fitted = kind(), {"coef_": coef, "intercept_": intercept}
+        if not training.family.classifies:
+            fitted = regression_attributes(coef, intercept, training.y.ndim)
+        model._store(**training.learnt, **fitted)
+        return model
 
     def losses(solution: Solution, fold: Fold) -> Floats:
         X, y = rows.X[fold.test], rows.y[fold.test]
@@ -142,7 +149,7 @@ def search_path(
     l1_ratio, grid = float(l1_ratios[ratio]), selection.curve.values
     fit = first if l1_ratio == first.l1_ratio else PathFit(problem.whole, l1_ratio)
     [solution] = fit.solve(grid, [blends[blend]])
-    path = Path(grid, solution, training, starts_null=bool(grid[0] * l1_ratio >= level * (1 - 1e-9)))
+    path = Path._of(grid, solution, training, starts_null=bool(grid[0] * l1_ratio >= level * (1 - 1e-9)))
     fold_paths = [
         [
             joined([stretch[blend] for stretch in parts], axis=0)

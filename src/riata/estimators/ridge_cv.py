@@ -10,6 +10,8 @@ from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.documentation import documented
+from riata.estimators.path import Path
+from riata.estimators.ridge_path import path_factors, path_from
 from riata.estimators.ridge_search import OnePass, search_folds
 from riata.estimators.ridge_training import (
     RidgeModel,
@@ -109,6 +111,7 @@ class RidgeCV(RidgeModel):
     alpha_: Any
     df_: Any
     _one_pass: str | None
+    _path_factors: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -217,9 +220,18 @@ class RidgeCV(RidgeModel):
                 -np.array([curve.mean[place] for curve, place in zip(curves, places, strict=True)])
             ),
             df_=shaped(df),
+            _path_factors=path_factors(training, spectrum, tried),
             _one_pass=("generalised CV" if self.cv == "gcv" else "leave-one-out") if at_once else None,
         )
         return self
+
+    @property
+    def path_(self) -> Path:
+        """The models on all rows along decreasing `alphas_`, for tall X of up to 512 columns."""
+        self._require_fitted()
+        if self._path_factors is None:
+            raise AttributeError("RidgeCV keeps no path_ for X this wide; use fit_path with l1_ratio=0")
+        return path_from(self._path_factors)
 
     def _cv_facts(self, curve: Any) -> dict[str, str]:
         if isinstance(curve, list):

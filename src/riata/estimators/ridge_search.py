@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
 
 from riata._core.arrays import Floats, Indices
 from riata._core.folds import Fold
-from riata.estimators.base import LinearModel, regression_attributes
 from riata.estimators.path_search import fold_scorer
 from riata.estimators.ridge import Ridge
 from riata.estimators.training import Training
@@ -18,10 +16,8 @@ from riata.linear.ridge_leave_out import leave_out
 from riata.linear.ridge_problem import RidgeProblem
 from riata.linear.spectrum import Spectrum
 from riata.selection.curve import CVCurve
+from riata.selection.pooled import jackknife, recorded
 from riata.selection.validation import Extender, cross_validate, held_out_weights, over_folds, score_loss
-
-# A score of all rows at once has no spread of its own. That of this many parts stands in for it.
-_SCORED_PARTS = 10
 
 
 def search_folds(
@@ -33,13 +29,7 @@ def search_folds(
     extend: Extender | None,
 ) -> tuple[CVCurve, float]:
     """The curve, and the largest gradient that conjugate gradients left in any fold."""
-
-    def model_with(coef: Floats, intercept: Floats) -> LinearModel:
-        model = Ridge()
-        model._store(**training.learnt, **regression_attributes(coef, intercept, training.y.ndim))
-        return model
-
-    score, rows = fold_scorer(training, scoring, model_with), training.rows
+    score, rows = fold_scorer(training, scoring, Ridge), training.rows
     paths = FoldPaths(problem, folds, training.settings.max_iter)
 
     def fold_losses(fold: Fold, alphas: Floats) -> Floats:
@@ -51,13 +41,6 @@ def search_folds(
         over_folds(fold_losses, folds, cost), grid, weights, extend, exact=problem.decomposable
     )
     return selection.curve, max(paths.errors, default=0)
-
-
-class _Predictions(RegressorMixin, BaseEstimator):
-    """Lets a scorer see predictions that no one model made: they are passed as X."""
-
-    def predict(self, X: Floats) -> Floats:
-        return X
 
 
 @dataclass(frozen=True)
@@ -115,21 +98,24 @@ class OnePass:
         every = 0 if rows.y.ndim == 1 else slice(None)
         outputs: list[Any] = list(range(targets.shape[1])) if self.per_target else [every]
 
-        def losses(part: Indices) -> list[list[float]]:
+        def losses(part: Indices) -> Floats:
             weight = None if given is None else given[part]
-            return [
+            return np.array(
                 [
-                    loss(_Predictions(), predicted, targets[part, output], weight)
-                    for predicted in np.moveaxis(predictions[part, output], -1, 0)
+                    [
+                        loss(recorded(predicted), predicted, targets[part, output], weight)
+                        for predicted in np.moveaxis(predictions[part, output], -1, 0)
+                    ]
+                    for output in outputs
                 ]
-                for output in outputs
-            ]
+            )
 
         usable = np.flatnonzero(~np.isnan(predictions[:, 0, 0]))
-        whole, count = np.array(losses(usable)), min(_SCORED_PARTS, len(usable) // 2)
+        whole = losses(usable)
         se = np.full_like(whole, np.nan)
-        if self.needs_se and count > 1:
-            se = np.std([losses(usable[part::count]) for part in range(count)], axis=0) / np.sqrt(count - 1)
+        if self.needs_se and len(usable) > 1:
+            spread = jackknife(losses, usable)
+            se = spread.std(axis=0) / np.sqrt(len(spread) - 1)
         return _Pass(whole[None], np.ones(1), se, predictions if self.keep_results else None)
 
     def _gathered(self, field: str, alphas: Floats) -> Floats:

@@ -84,17 +84,9 @@ class Training:
 
     def folds(self, cv: Any, X: Any, groups: Any, random_state: Any) -> list[Fold]:
         """The folds that can be fitted, less the held-out rows of classes that they never train on."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class")
-            folds = make_folds(
-                cv,
-                X,
-                self.y,
-                groups,
-                self.rows.kept,
-                stratify=self.family.classifies,
-                random_state=random_state,
-            )
+        folds = make_folds(
+            cv, X, self.y, groups, self.rows.kept, stratify=self.family.classifies, random_state=random_state
+        )
         if self.family.loss is None:
             return folds
         folds = [usable for fold in folds if (usable := self._usable(fold)) is not None]

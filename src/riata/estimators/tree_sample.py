@@ -1,6 +1,5 @@
 """Read the input of trees and their ensembles, which take missing values and categories as they are."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -104,11 +103,9 @@ class Sample:
     def folds(self, cv: Any, X: Any, y: Any, groups: Any, random_state: Any) -> list[Fold]:
         """Folds over these rows. X and y are as the user gave them."""
         stratify, y = self.classes is not None, np.asarray(y)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class")
-            y = y.ravel() if y.size == len(y) else y
-            y = read_labels(y, len(y))[1] if stratify and y.dtype == object else y
-            return make_folds(cv, X, y, groups, self.kept, stratify=stratify, random_state=random_state)
+        y = y.ravel() if y.size == len(y) else y
+        y = read_labels(y, len(y))[1] if stratify and y.dtype == object else y
+        return make_folds(cv, X, y, groups, self.kept, stratify=stratify, random_state=random_state)
 
     def losses(self, outputs: Floats, rows: Any = slice(None)) -> Floats:
         """For each of some rows, whether its highest output is the wrong class, or its squared error."""

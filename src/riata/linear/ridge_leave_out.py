@@ -9,13 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from riata._core.arrays import Floats
+from riata._core.folds import MOST_ROW_FOLDS
 from riata._core.threads import thread_map
 from riata.linear.shifted import Span, blocks
 from riata.linear.spectrum import Spectrum
 from riata.linear.triangle import ROUNDING
 
-# Up to this many rows, each keeps its own loss. More are pooled in runs, so that the model stays small.
-_MOST_FOLDS = 2048
 # A leverage this close to one is never put down to rounding, however ill-conditioned X is.
 _SURE_SLACK = 1e-8
 # A penalty this far under the least eigenvalue gives the limit at zero, where errors may be 0 / 0.
@@ -83,7 +82,7 @@ def leave_out(spectrum: Spectrum, alphas: Floats, *, generalised: bool, keep_err
             losses = np.concatenate([losses, losses.mean(axis=1, keepdims=True)], axis=1)
         losses = losses.reshape(len(losses), losses.shape[1] * len(alphas))
         fourth = counted @ np.square(losses)
-        if n > _MOST_FOLDS and len(counted):
+        if n > MOST_ROW_FOLDS and len(counted):
             losses, counted = (counted @ losses / counted.sum())[None], counted.sum(keepdims=True)
         return losses, counted, fourth, int(usable.sum())
 

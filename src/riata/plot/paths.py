@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from riata._core.arrays import Floats
+from riata._core.arrays import Floats, Indices
 from riata.estimators import parameters
 from riata.estimators.path import Path
 from riata.linear.solution import interpolate
@@ -28,7 +28,7 @@ def _read_path(model: Any, output: Any) -> tuple[Path, Any]:
     require_model(
         model,
         "path_",
-        "a model with a path_, such as LassoCV, or a Path (ridge's is fit_path with l1_ratio=0)",
+        "a model with a path_, such as LassoCV, or a Path (on wide X, ridge's is fit_path, l1_ratio=0)",
     )
     if not isinstance(model.path_, list):
         return model.path_, output
@@ -37,10 +37,12 @@ def _read_path(model: Any, output: Any) -> tuple[Path, Any]:
     return model.path_[pick_outputs(range(len(model.path_)), output)[0]], None
 
 
-def _chosen_alpha(model: Any) -> float | None:
+def _chosen_alpha(model: Any, picked: Indices) -> float | None:
     if not hasattr(model, "cv_"):
         return None
     if hasattr(model, "alpha_"):
+        if np.ndim(model.alpha_):
+            return float(model.alpha_[picked[0]]) if len(picked) == 1 else None
         return float(model.alpha_)
     return float(model.path_.alphas[model.cv_.index(model._fitted_with["rule"])])
 
@@ -136,7 +138,7 @@ def path(
         lines += ax.plot(x, curves[:, curve], marker="o" if len(x) == 1 else "", **style)
         place, column = divmod(curve, len(columns))
         names.append(term_name(columns[column], outputs[picked[place]], len(picked) > 1))
-    if (chosen := _chosen_alpha(model)) is not None and chosen >= alphas[-1]:
+    if (chosen := _chosen_alpha(model, picked)) is not None and chosen >= alphas[-1]:
         ax.axvline(
             float(np.interp(-chosen, -alphas, x)), color=GREY, linestyle="--", linewidth=1, label="chosen"
         )

@@ -1,5 +1,8 @@
 """Turn a user's `cv` into folds."""
 
+import warnings
+from collections.abc import Iterator
+from itertools import chain, islice
 from numbers import Integral
 from typing import Any
 
@@ -41,7 +44,7 @@ def make_folds(
             y, groups = y[kept], None if groups is None else groups[kept]
         return _own_folds(_DEFAULT_FOLDS if cv is None else cv, y, groups, stratify, random_state)
     if hasattr(cv, "split"):
-        cv = cv.split(X, y, groups)
+        cv = _quiet_splits(cv, X, y, groups)
     elif not np.iterable(cv):
         raise ValueError(f'cv must be a count, "loo", a splitter or a list of (train, test) rows; got {cv!r}')
     number = np.arange(n)
@@ -55,6 +58,15 @@ def make_folds(
             "cv holds out no row of positive weight; a generator of splits can be used only once"
         )
     return folds
+
+
+def _quiet_splits(splitter: Any, X: Any, y: NDArray[Any], groups: Any) -> Iterator[Any]:
+    """Every model copes with a class that some folds lack, so a rare one is no cause for a warning."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        splits = iter(splitter.split(X, y, groups))
+        # Splitters check the classes before their first split. The rest may be too many to hold at once.
+        return chain(list(islice(splits, 1)), splits)
 
 
 def _fold(number: Indices, n_rows: int, split: Any) -> Fold:
@@ -99,4 +111,4 @@ def _own_folds(cv: Any, y: NDArray[Any], groups: Any, stratify: bool, random_sta
         splitter = (StratifiedKFold if stratify else KFold)(count, **shuffled)
     else:
         splitter = (StratifiedGroupKFold if stratify else GroupKFold)(count, **shuffled)
-    return [Fold(n, test) for _, test in splitter.split(y, y, groups) if len(test)]
+    return [Fold(n, test) for _, test in _quiet_splits(splitter, y, y, groups) if len(test)]

@@ -214,6 +214,17 @@ def test_more_columns_than_rows_change_nothing(name):
     assert_same(*CASES[name], X, X[:, :3].sum(axis=1) + random.normal(size=30))
 
 
+@pytest.mark.parametrize("name", ["elastic net", "neighbours' vote"])
+def test_threads_change_no_score(name, monkeypatch):
+    monkeypatch.setattr("riata.search.along.folds._WORK", 1e6)
+    model, grid = CASES[name]
+    found = [
+        shared(sklearn.clone(model).set_params(n_jobs=n), grid, *problem(model), scorers_for(model))
+        for n in (1, 2)
+    ]
+    assert_array_equal(*found)
+
+
 def test_equal_predictions_tie_exactly():
     model = riata.Lasso()
     found = shared(model, {"alpha": np.arange(100.0, 119)}, *problem(model), scorers_for(model)[:4])
@@ -240,6 +251,13 @@ def test_offsets_reach_the_fit_and_the_models_own_score(family):
     with sklearn.config_context(enable_metadata_routing=True):
         model.set_fit_request(offset=True).set_score_request(offset=True)
         assert_same(model, grid, X, y, params={"offset": offset})
+
+
+@pytest.mark.parametrize("model", [riata.LassoLars(), riata.Ridge()])
+@pytest.mark.parametrize("scoring", [None, "explained_variance"])
+def test_no_score_leaves_out_an_offset_in_silence(model, scoring):
+    with pytest.raises(ValueError, match="fitted with an offset"):
+        shared(model, {"alpha": [0.1, 1]}, *problem(model), [scoring], params={"offset": np.ones(N)})
 
 
 def test_a_pipelines_earlier_steps_are_fitted_once_in_each_fold():

@@ -1,6 +1,5 @@
 """`LinearSVCCV`, which chooses its own C."""
 
-import warnings
 from numbers import Integral
 from typing import Any, Self
 
@@ -47,11 +46,7 @@ _NEARLY_HARD = 0.02
 
 def _usable_folds(data: Labelled, cv: Any, X: Any, groups: Any, random_state: Any) -> list[Fold]:
     """The folds that can be fitted, less the held-out rows of classes that they never train on."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        folds = make_folds(
-            cv, X, data.given_y, groups, data.rows.kept, stratify=True, random_state=random_state
-        )
+    folds = make_folds(cv, X, data.given_y, groups, data.rows.kept, stratify=True, random_state=random_state)
     codes, usable = data.rows.y, []
     for fold in folds:
         known = np.bincount(codes[fold.train], minlength=len(data.classes)) > 0

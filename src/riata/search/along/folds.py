@@ -16,7 +16,7 @@ from sklearn.base import clone
 
 import riata
 from riata._core.arrays import Floats, Indices
-from riata._core.threads import using_threads
+from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
 from riata.search.along import linear, neighbors, trees
 from riata.search.along.scores import Scored, rows_of
@@ -24,6 +24,11 @@ from riata.search.along.stretch import Job, Stretch, changed
 
 # With fewer rounds than this, a fit from nothing may stop well short of one that starts from its neighbour.
 _AMPLE_ROUNDS = 100
+# Up to this many values in X, a fold's own steps are too short to share out, so folds run side by side.
+# Past it they take turns, and only one copy of the training rows is held.
+_SMALL = 1 << 21
+# A row and a setting cost about as much as reading this many numbers.
+_WORK = 30
 
 
 def _has_ample_rounds(model: Any) -> bool:
@@ -183,4 +188,10 @@ def fold_scores(
                 result[stretch.places] = np.stack([side.scores(stretch, scorers) for side in sides], axis=-1)
         return result
 
-    return np.stack([one_fold(fold) for fold in folds], axis=1)
+    # Users' transformers and scorers may not be safe on threads, and an ensemble's members share out better.
+    in_turn = prefix or any(map(callable, scorers)) or family.fit is trees.bagging
+    n_values = X.nnz if hasattr(X, "nnz") else n_rows * getattr(X, "shape", (1,))[-1]
+    if in_turn or n_values > _SMALL:
+        return np.stack([one_fold(fold) for fold in folds], axis=1)
+    with using_threads(n_jobs):
+        return np.stack(thread_map(one_fold, folds, _WORK * n_rows * len(settings) * len(folds)), axis=1)

@@ -4,6 +4,7 @@ A fit with no penalty may have many optima, and reads categories in its own way,
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from math import inf
 from numbers import Real
@@ -121,8 +122,8 @@ def ridge(job: Job) -> Iterator[Stretch]:
     )
 
 
-def _stopping_alphas(knots: Knots, sample: Sample, stops: list[Stop], furthest: Stop, lasso: bool) -> Floats:
-    """The penalty at which each stop would have ended these knots."""
+def _stopping_alphas(knots: Knots, sample: Sample, stops: list[Stop], lasso: bool) -> Floats:
+    """The penalty at which each stop would have ended these knots, which are those of the first."""
     values = knots.solution.values[:, 0]
     if not lasso:
         sizes = np.maximum.accumulate(np.count_nonzero(values, axis=1))
@@ -131,7 +132,7 @@ def _stopping_alphas(knots: Knots, sample: Sample, stops: list[Stop], furthest: 
     if all(stop.fraction == 1 for stop in stops):
         return np.array([stop.alpha for stop in stops])
     norms = np.maximum.accumulate(np.abs(values) @ sample.l1_factor[knots.solution.support])
-    shares = np.array([stop.fraction for stop in stops]) / (furthest.fraction or 1)
+    shares = np.array([stop.fraction for stop in stops]) / (stops[0].fraction or 1)
     return np.asarray(np.interp(shares * norms[-1], norms, knots.alphas))
 
 
@@ -148,18 +149,21 @@ def lars(job: Job) -> Iterator[Stretch]:
         follow = partial(trace, sample, l2=l2, stop=stop, lasso=lasso, corrected=corrected)
         return thread_map(follow, range(sample.n_fits))
 
+    def reach(place: int) -> tuple[float, ...]:
+        stop = stops[place]
+        return -stop.alpha, stop.fraction, inf if stop.features is None else stop.features
+
     def stretch(l2: float, places: list[int]) -> Stretch:
+        places = sorted(places, key=reach, reverse=True)
         own = [stops[place] for place in places]
-        furthest = max(
-            own, key=lambda stop: (-stop.alpha, stop.fraction, stop.features is None, stop.features)
-        )
-        paths = [
-            knots.at(_stopping_alphas(knots, sample, own, furthest, lasso)) for knots in traced(l2, furthest)
-        ]
-        # A scorer may read a model's own knots, so one that it asks for is traced again, on the same moments.
-        return _stretch(
-            job, places, joined(paths, axis=1), lambda at: knot_attributes(training, traced(l2, own[at]))
-        )
+        paths = traced(l2, own[0])
+        solution = joined([knots.at(_stopping_alphas(knots, sample, own, lasso)) for knots in paths], axis=1)
+
+        def attributes(index: int) -> dict[str, Any]:
+            """A scorer may read a model's own knots, so they are traced again on the same moments."""
+            return knot_attributes(training, traced(l2, own[index]) if index else paths)
+
+        return replace(_stretch(job, places, solution, attributes), dear=True)
 
     width = training.rows.X.shape[1]
     sample = training.problem(thorough=any(stop.goes_far(width) for stop in stops)).whole

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -133,7 +133,7 @@ class Scored:
         # Each column is summed alike, which BLAS does not promise, so that equal predictions tie exactly.
         if "sample_weight" in self.params:
             return np.asarray(np.einsum("i,ij->j", self._share[rows], losses))
-        return np.asarray(losses.sum(axis=0))
+        return np.asarray(np.einsum("ij->j", losses, dtype=float))
 
     def _finished(self, name: str, mean: Floats) -> Floats:
         if name == "r2":
@@ -163,15 +163,17 @@ class Scored:
                 means = self._mean_losses(stretch, first, kinds)
                 for column, name in names.items():
                     result[:, column] = self._finished(name, means[(_OF_TARGETS | _OF_CLASSES)[name]])
-        left = ~np.isfinite(result)
-        classes, answers = getattr(first, "classes_", None), None
-        for index in np.flatnonzero(left.any(axis=1)).tolist():
-            model = stretch.model(index)
-            for column in np.flatnonzero(left[index]).tolist():
-                seen = model
-                # A named scorer only asks for predictions, so those that share a search are made together.
-                if stretch.dear and isinstance(scorers[column], str) and not isinstance(classes, list):
-                    answers = _answers(stretch, self.X, classes is not None) if answers is None else answers
-                    seen = recorded(answers[:, index], classes)
-                result[index, column] = self._one(scorers[column], seen)
+        classes, answers, model = getattr(first, "classes_", None), None, lru_cache(1)(stretch.model)
+        recordable = stretch.dear and not (
+            isinstance(classes, list) or getattr(first, "_needs_offset", False)
+        )
+        for index, column in np.argwhere(~np.isfinite(result)).tolist():
+            # A named scorer asks for nothing but predictions.
+            if recordable and isinstance(scorers[column], str):
+                answers = _answers(stretch, self.X, classes is not None) if answers is None else answers
+                own = answers[:, index]
+                seen = recorded(own.reshape(np.shape(self.y)) if classes is None else own, classes)
+            else:
+                seen = model(index)
+            result[index, column] = self._one(scorers[column], seen)
         return result

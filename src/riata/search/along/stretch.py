@@ -21,7 +21,7 @@ class Stretch:
     places: Sequence[int]
     model: Callable[[int], Any]
     answers: Callable[[Any, bool], NDArray[Any]] | None = None
-    #: Whether one model's `predict` costs about as much as all the `answers`.
+    #: Whether making one model and predicting with it costs about as much as all the `answers`.
     dear: bool = False
 
 
