@@ -140,7 +140,7 @@ def test_a_scorer_is_handed_the_model_that_fit_would_make(model, grid):
     def describe(fitted, X, y):
         assert type(fitted) is type(model)
         seen.append(
-            (repr(fitted.get_params()).split(" at 0x")[0], sorted(vars(fitted)), bool(fitted.summary()))
+            (str(fitted.summary()).splitlines()[:2], sorted(name for name in vars(fitted) if name[0] != "_"))
         )
         sizes = [np.size(getattr(fitted, name, ())) for name in ("alphas_", "estimator_weights_")]
         return fitted.score(X, y) + sum(sizes) + len(getattr(fitted, "estimators_", ()))
@@ -149,14 +149,12 @@ def test_a_scorer_is_handed_the_model_that_fit_would_make(model, grid):
     ours = shared(model, grid, *problem(model), [describe])
     described, seen = seen, []
     assert_allclose(ours, separate(model, grid, *problem(model), [describe]), atol=1e-6)
-    public = [
-        sorted((text, [n for n in names if n[0] != "_"]) for text, names, _ in one)
-        for one in (described, seen)
-    ]
-    assert public[0] == public[1]
+    assert sorted(described) == sorted(seen)
 
 
-@pytest.mark.parametrize("name", [name for name, (model, _) in CASES.items() if "median" not in name][:14])
+@pytest.mark.parametrize(
+    "name", [name for name, (model, _) in CASES.items() if not is_classifier(model) and "boosted" not in name]
+)
 def test_several_targets_are_averaged(name):
     model, grid = CASES[name]
     X, y = problem(model)
