@@ -15,7 +15,8 @@ from tests.support.svm import dual_optimum
 
 ROUTES = {
     "sweeps": None,
-    "by columns": {},
+    "small": {},
+    "by columns": {"_LARGEST_COPY": 25},
     "by rows": {"_FEW_COLUMNS": 0},
     "summed": {"_LARGEST_COPY": 0},
     "iterative": {"_LARGEST_DENSE": 0, "_LARGEST_SPARSE": 0},
@@ -29,8 +30,9 @@ def test_each_route_reaches_the_optimum_of_a_general_solver(name, container, squ
     X, y = data.classification(40, 25, density=0.2)
     weight = np.linspace(0.2, 1, 40)
     solver = linear.LinearSolver(Examples(container(X), weight, intercept), 1e-8, 1000)
+    solver.tiny = False
     if ROUTES[name] is None:
-        monkeypatch.setattr(linear, "newton_cost", lambda *_: inf)
+        monkeypatch.setattr(linear, "sweep_budget", lambda *_: inf)
     else:
         solver.sweeps_crawl = True
         for constant, value in ROUTES[name].items():

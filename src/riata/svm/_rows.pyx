@@ -2,8 +2,9 @@
 
 from libc.stdint cimport int32_t, int64_t
 
+from riata._core._workspace cimport Workspace, piece_start, pieces_for
 from riata._core.vector cimport (
-    LANES, add_scaled, clear_lanes, dot, indexed_dot, larger, prefetch, real, sum_lanes,
+    LANES, add_scaled, clear_lanes, copy, dot, fill, indexed_dot, larger, padded, prefetch, real, sum_lanes,
 )
 
 import numpy as np
@@ -27,25 +28,33 @@ cdef class Rows:
     cdef double square(self, Py_ssize_t i) noexcept nogil:
         return 0
 
-    def multiply(self, const Py_ssize_t[::1] rows, const double[::1] vector, double[::1] out):
-        """out[k] = row rows[k] · vector."""
-        cdef Py_ssize_t k, count = rows.shape[0]
-        with nogil:
-            for k in range(count):
-                if k + AHEAD < count and rows[k + AHEAD] != rows[k] + AHEAD:
-                    self.fetch(rows[k + AHEAD])
-                out[k] = self.product(rows[k], &vector[0])
+    cdef void load(self, const double* w, double* vector) noexcept nogil:
+        """Put coefficients in the form that `product` and `add` take."""
+        copy(w, vector, self.p)
+        vector[self.p], vector[self.p + 1] = 0, dot(&self.centre[0], w, self.p)
 
-    def combine(self, const Py_ssize_t[::1] rows, const double[::1] scale):
-        """Σ scale[i]·row i over the given rows."""
-        cdef Py_ssize_t k, count = rows.shape[0]
-        result = np.zeros(self.width)
-        cdef double[::1] vector = result
+    cdef void unload(self, const double* vector, double* w) noexcept nogil:
+        copy(vector, w, self.p)
+        if vector[self.p]:
+            add_scaled(-vector[self.p], &self.centre[0], w, self.p)
+
+    def scores(self, const double[::1] w, const Py_ssize_t[::1] rows=None):
+        """Each row's product with `w`."""
+        cdef Passes passes = Passes(self)
+        cdef const Py_ssize_t* chosen = NULL if rows is None else &rows[0]
+        result = np.empty(self.n if rows is None else rows.shape[0])
+        cdef double[::1] out = result
         with nogil:
-            for k in range(count):
-                if k + AHEAD < count:
-                    self.fetch(rows[k + AHEAD])
-                self.add(rows[k], scale[rows[k]], &vector[0])
+            passes.score(&w[0], chosen, out.shape[0], &out[0])
+        return result
+
+    def combine(self, const double[::1] scale):
+        """Σ scale·row, at the cost of the rows whose scale is not zero."""
+        cdef Passes passes = Passes(self)
+        result = np.empty(self.p)
+        cdef double[::1] w = result
+        with nogil:
+            passes.combine(&scale[0], &w[0])
         return result
 
     def measure(self, Py_ssize_t top, Py_ssize_t bottom, double[::1] out):
@@ -54,6 +63,61 @@ cdef class Rows:
         with nogil:
             for i in range(top, bottom):
                 out[i] = self.square(i)
+
+
+cdef void score_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef const Py_ssize_t* chosen = (<Passes>context).chosen
+    cdef Py_ssize_t k, count = (<Passes>context).count, end = piece_start(count, piece + 1, n_pieces)
+    for k in range(piece_start(count, piece, n_pieces), end):
+        if chosen != NULL and k + AHEAD < end and chosen[k + AHEAD] != chosen[k] + AHEAD:
+            (<Passes>context).rows.fetch(chosen[k + AHEAD])
+        (<Passes>context).out[k] = (<Passes>context).rows.product(
+            k if chosen == NULL else chosen[k], (<Passes>context).vectors
+        )
+
+
+cdef void combine_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef const Py_ssize_t* listed = (<Passes>context).listed
+    cdef Py_ssize_t k, count = (<Passes>context).count, end = piece_start(count, piece + 1, n_pieces)
+    cdef double* vector = (<Passes>context).vectors + piece * padded((<Passes>context).rows.width)
+    fill(vector, 0, (<Passes>context).rows.width)
+    for k in range(piece_start(count, piece, n_pieces), end):
+        if k + AHEAD < end and listed[k + AHEAD] != listed[k] + AHEAD:
+            (<Passes>context).rows.fetch(listed[k + AHEAD])
+        (<Passes>context).rows.add(listed[k], (<Passes>context).scale[listed[k]], vector)
+
+
+cdef class Passes(Workspace):
+    """Products with all the rows, shared among threads. Each solver has its own."""
+
+    def __init__(self, Rows rows):
+        self.rows, self.listed = rows, self.indices(rows.n + 1)
+        # Each piece of a sum has a vector of its own to clear and add up.
+        cdef double cost = rows.n * rows.row_cost / 2
+        self.most_sums = pieces_for(cost, <Py_ssize_t>(cost / 8 / rows.p))
+        self.vectors = self.doubles(self.most_sums * padded(rows.width))
+
+    cdef int score(
+        self, const double* w, const Py_ssize_t* chosen, Py_ssize_t count, double* out
+    ) except -1 nogil:
+        """With NULL for `chosen`, the first `count` rows."""
+        self.rows.load(w, self.vectors)
+        self.chosen, self.count, self.out = chosen, count, out
+        self.share(score_piece, <void*>self, pieces_for(count * self.rows.row_cost / 2, count))
+        return self.tick(count * self.rows.row_cost)
+
+    cdef int combine(self, const double* scale, double* w) except -1 nogil:
+        cdef Py_ssize_t i, n_pieces, count = 0
+        for i in range(self.rows.n):
+            self.listed[count] = i
+            count += scale[i] != 0
+        self.scale, self.count = scale, count
+        n_pieces = pieces_for(count * self.rows.row_cost / 2, self.most_sums)
+        self.share(combine_piece, <void*>self, n_pieces)
+        for i in range(1, n_pieces):
+            add_scaled(1, self.vectors + i * padded(self.rows.width), self.vectors, self.rows.width)
+        self.rows.unload(self.vectors, w)
+        return self.tick(count * self.rows.row_cost)
 
 
 cdef inline void fetch_bytes(const void* start, Py_ssize_t count) noexcept nogil:
@@ -105,12 +169,11 @@ cdef class DenseRows(Rows):
 
     cdef const double[:, ::1] doubles
     cdef const float[:, ::1] singles
-    cdef const double[::1] centre
     cdef bint single
-    cdef Py_ssize_t p
 
     def __init__(self, matrix, centre):
-        self.single, self.centre, self.p = matrix.dtype == np.float32, centre, matrix.shape[1]
+        self.single, self.centre = matrix.itemsize == sizeof(float), centre
+        self.n, self.p = matrix.shape
         self.width, self.row_cost = self.p + TAIL, self.p + 50
         if self.single:
             self.singles = matrix
@@ -150,14 +213,12 @@ cdef class SparseRows(Rows):
     cdef const double[::1] values
     cdef const int32_t[::1] columns
     cdef const int64_t[::1] starts
-    cdef const double[::1] centre
     cdef double[::1] along
     cdef double centre_square
-    cdef Py_ssize_t p
 
     def __init__(self, values, columns, starts, centre):
         self.values, self.columns, self.starts, self.centre = values, columns, starts, centre
-        self.p, self.along = len(centre), np.empty(len(starts) - 1)
+        self.n, self.p, self.along = len(starts) - 1, len(centre), np.empty(len(starts) - 1)
         self.width, self.row_cost = self.p + TAIL, 4.0 * len(values) / (len(starts) - 1) + 50
         self.centre_square = dot(&self.centre[0], &self.centre[0], self.p)
 

@@ -1,12 +1,17 @@
 from riata._core.arrays import Floats
+from riata.svm._kernels import Formula
+from riata.svm.objective import Objective
 
-def optimise(
-    gram: Floats,
-    low: Floats,
-    high: Floats,
-    coef: Floats,
-    gradient: Floats,
-    reduction: float,
-    least_steps: int,
-    most_steps: int,
-) -> int: ...
+OVERFLOW: str
+
+class Gram:
+    def __init__(self, matrix: Floats) -> None: ...
+    def improve(
+        self, low: Floats, high: Floats, coef: Floats, gradient: Floats, reduction: float, most_steps: int
+    ) -> int: ...
+    def solve(
+        self, objective: Objective, coef: Floats, tol: float, most_steps: int
+    ) -> tuple[int, Floats, float]: ...
+
+class LazyGram(Gram):
+    def __init__(self, formula: Formula, points: Floats, squares: Floats) -> None: ...

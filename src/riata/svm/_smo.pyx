@@ -4,10 +4,17 @@ It maximises Σ sign·coef − ½ coefᵀ K coef within low ≤ coef ≤ high, k
 second-order gain: Fan, Chen and Lin (2005).
 """
 
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 
 from riata._core._workspace cimport Workspace
-from riata._core.vector cimport larger, smaller
+from riata._core.vector cimport add_four, add_scaled, copy, dot, fill, larger, padded, smaller, total
+from riata.svm._kernels cimport RBF, Formula
+from riata.svm._line cimport Objective, Primal, relative_gap
+
+import numpy as np
+
+from riata.svm.objective import InseparableError
 
 
 cdef union Bits:
@@ -19,6 +26,12 @@ cdef enum:
 
 # Added to the gradient of a coefficient that cannot move that way.
 cdef double BARRED = 1e300
+# Between looks at the gap, the worst violation falls by this much. A look costs as much as some 30 steps.
+cdef double REDUCTION = 0.3
+# Work that costs less than the call around it, and so is spent whatever `tol` is.
+cdef double FREE_WORK = 5e4
+
+OVERFLOW = "the kernel's values overflow; scale the columns of X, or lower gamma or degree"
 
 
 cdef inline int64_t key(double value, Py_ssize_t place) noexcept nogil:
@@ -62,41 +75,194 @@ cdef Py_ssize_t find_partner(
     return place_of(best)
 
 
-def optimise(
-    const double[:, ::1] gram, const double[::1] low, const double[::1] high, double[::1] coef,
-    double[::1] gradient, double reduction, Py_ssize_t least_steps, Py_ssize_t most_steps,
-):
-    """Step until the worst violation has fallen by `reduction`; returns the steps. `gradient` is spoilt."""
-    cdef Py_ssize_t i = 0, j = 0, k, steps = 0, n = coef.shape[0]
-    cdef Workspace workspace = Workspace()
-    cdef double* diagonal = workspace.doubles(n)
-    cdef double* no_rise = workspace.doubles(n)
-    cdef double* no_fall = workspace.doubles(n)
-    cdef double step = 0, level = 0, flat = 1e-280, violation = 0, first = 0, rise, fall
-    with nogil:
+cdef class Gram(Workspace):
+    """A kernel matrix, and the steps on it."""
+
+    cdef object storage
+    cdef const double** rows
+    cdef double* diagonal
+    cdef double* no_rise
+    cdef double* no_fall
+    cdef Py_ssize_t n
+    cdef double flat
+
+    def __init__(self, const double[:, ::1] matrix):
+        cdef Py_ssize_t i
+        self.storage = matrix
+        self.allocate(matrix.shape[0])
+        for i in range(self.n):
+            self.rows[i], self.diagonal[i] = &matrix[i, 0], matrix[i, i]
+        self.survey()
+
+    cdef int allocate(self, Py_ssize_t n) except -1:
+        self.n, self.rows = n, <const double**>self.take(n * sizeof(double*))
+        self.diagonal, self.no_rise, self.no_fall = self.doubles(n), self.doubles(n), self.doubles(n)
+        return 0
+
+    cdef int survey(self) except -1:
+        cdef Py_ssize_t i
+        self.flat = 1e-280
+        for i in range(self.n):
+            if not fabs(self.diagonal[i]) < INFINITY:
+                raise ValueError(OVERFLOW)
+            # Twins, and kernels that are not positive definite, give pairs without curvature.
+            self.flat = larger(self.flat, 1e-15 * fabs(self.diagonal[i]))
+        return 0
+
+    cdef const double* row(self, Py_ssize_t i) noexcept nogil:
+        return self.rows[i]
+
+    cdef Py_ssize_t step(
+        self, const double* low, const double* high, double* coef, double* gradient, double reduction,
+        Py_ssize_t least_steps, Py_ssize_t most_steps,
+    ) except -1 nogil:
+        """Step until the worst violation has fallen by `reduction`; returns the steps.
+
+        `gradient` is kept in step, up to a constant.
+        """
+        cdef Py_ssize_t i, j, k, steps = 0, n = self.n
+        cdef double* no_rise = self.no_rise
+        cdef double* no_fall = self.no_fall
+        cdef const double* diagonal = self.diagonal
+        cdef const double* raised = diagonal
+        cdef const double* lowered = diagonal
+        cdef double step = 0, level = 0, violation = 0, first = 0, rise, fall
         for k in range(n):
-            diagonal[k] = gram[k, k]
             no_rise[k] = 0 if coef[k] < high[k] else BARRED
             no_fall[k] = 0 if coef[k] > low[k] else BARRED
-            # Twins, and kernels that are not positive definite, give pairs without curvature.
-            flat = larger(flat, 1e-15 * larger(diagonal[k], -diagonal[k]))
-        while steps < most_steps:
-            i = move_and_find_steepest(&gradient[0], step, level, &gram[i, 0], &gram[j, 0], no_rise, n)
-            level = gradient[i]
+        while True:
+            i = move_and_find_steepest(gradient, step, level, raised, lowered, no_rise, n)
+            if steps >= most_steps or no_rise[i]:
+                return steps
+            level, raised = gradient[i], self.row(i)
             j = find_partner(
-                &gradient[0], level, &gram[i, 0], diagonal[i], diagonal, no_fall, flat, n, &violation
+                gradient, level, raised, diagonal[i], diagonal, no_fall, self.flat, n, &violation
             )
             if steps == 0:
                 first = violation
-            if no_rise[i] or violation <= first * (reduction if steps >= least_steps else 1e-15):
-                break
-            rise, fall = high[i] - coef[i], coef[j] - low[j]
-            step = (level - gradient[j]) / larger(diagonal[i] + diagonal[j] - 2 * gram[i, j], flat)
+            if not violation > larger(first * reduction if steps >= least_steps else 0, 1e-15):
+                return steps
+            rise, fall, lowered = high[i] - coef[i], coef[j] - low[j], self.row(j)
+            step = (level - gradient[j]) / larger(diagonal[i] + diagonal[j] - 2 * raised[j], self.flat)
             step = smaller(step, smaller(rise, fall))
             coef[i] = high[i] if step == rise else coef[i] + step
             coef[j] = low[j] if step == fall else coef[j] - step
             no_rise[i], no_fall[i] = 0 if coef[i] < high[i] else BARRED, 0
             no_rise[j], no_fall[j] = 0, 0 if coef[j] > low[j] else BARRED
             steps += 1
-            workspace.tick(4 * n)
-    return steps
+            self.tick(4 * n)
+
+    def improve(
+        self, const double[::1] low, const double[::1] high, double[::1] coef, double[::1] gradient,
+        double reduction, Py_ssize_t most_steps,
+    ):
+        """`step`, for a working set."""
+        cdef Py_ssize_t steps
+        with nogil:
+            steps = self.step(&low[0], &high[0], &coef[0], &gradient[0], reduction, 0, most_steps)
+        return steps
+
+    cdef void multiply(self, const double* coef, double* scores) noexcept nogil:
+        cdef Py_ssize_t i
+        fill(scores, 0, self.n)
+        for i in range(self.n):
+            if coef[i]:
+                add_scaled(coef[i], self.row(i), scores, self.n)
+
+    def solve(self, Objective objective, double[::1] coef, double tol, Py_ssize_t most_steps):
+        """Step on a whole problem until its gap is under `tol`, or rounding or `most_steps` ends it.
+
+        Returns the steps, the scores and a good intercept.
+        """
+        cdef Py_ssize_t i, taken, steps = 0, n = self.n, least = <Py_ssize_t>(FREE_WORK / n)
+        result = np.empty(n)
+        cdef double[::1] scores = result
+        cdef double* low = self.doubles(4 * n)
+        cdef double* high = low + n
+        cdef double* gradient = low + 2 * n
+        cdef double* dual = low + 3 * n
+        cdef const double* sign = objective.signs
+        cdef double square, gap, reduction = REDUCTION * REDUCTION
+        cdef bint fresh = True, stuck = False, unbounded = False
+        cdef Primal found = Primal(0, 1, 0)
+        with nogil:
+            for i in range(n):
+                low[i] = smaller(sign[i] * objective.costs[i], 0)
+                high[i] = larger(sign[i] * objective.costs[i], 0)
+            self.multiply(&coef[0], &scores[0])
+            while True:
+                if not (fresh and steps):
+                    for i in range(n):
+                        gradient[i] = sign[i] - scores[i]
+                    taken = self.step(
+                        low, high, &coef[0], gradient, reduction, least - steps,
+                        min(most_steps - steps, max(20 * n, least)),
+                    )
+                    steps, stuck, fresh = steps + max(taken, 1), not taken, False
+                    for i in range(n):
+                        scores[i], dual[i] = sign[i] - gradient[i], fabs(coef[i])
+                square = dot(&coef[0], &scores[0], n)
+                # If ‖w‖² is negative no such w exists, and the dual has no bound.
+                unbounded = objective.hard and not (0 <= square and total(dual, n) < INFINITY)
+                found = objective.judge(&scores[0], square, dual, 0, tol)
+                gap = relative_gap(found.value, objective.lower_bound(dual, square))
+                if gap <= tol or stuck or unbounded or steps >= most_steps:
+                    if fresh:
+                        break
+                    # The steps' rounding has built up in their scores, which also lack a constant.
+                    self.multiply(&coef[0], &scores[0])
+                    fresh = True
+                else:
+                    fresh, reduction = False, REDUCTION if gap < 30 * tol else REDUCTION * REDUCTION
+        if unbounded:
+            raise InseparableError
+        return steps, result, found.intercept / found.stretch
+
+
+cdef class LazyGram(Gram):
+    """Computes each row when it is first wanted, since most rows never become support vectors."""
+
+    cdef Formula formula
+    cdef const double[:, ::1] points
+    cdef const double[::1] squares
+    cdef double* columns
+    cdef double* unused
+    cdef Py_ssize_t stride
+
+    def __init__(self, Formula formula, const double[:, ::1] points, const double[::1] squares):
+        cdef Py_ssize_t i, j, n = points.shape[0], p = points.shape[1]
+        self.formula, self.points, self.squares, self.stride = formula, points, squares, padded(n)
+        self.allocate(n)
+        self.storage = np.empty((n + p) * self.stride + 8)
+        cdef double[::1] room = self.storage
+        self.columns = <double*>((<size_t>&room[0] + 63) & ~<size_t>63)
+        self.unused = self.columns + p * self.stride
+        with nogil:
+            for i in range(n):
+                self.rows[i] = NULL
+                for j in range(p):
+                    self.columns[j * self.stride + i] = points[i, j]
+            copy(&squares[0], self.diagonal, n)
+            for i in range(n):
+                if formula.kind == RBF:
+                    self.diagonal[i] = 1
+                else:
+                    formula.apply(self.diagonal + i, 0, &squares[i], 1)
+        self.survey()
+
+    cdef const double* row(self, Py_ssize_t i) noexcept nogil:
+        cdef double* values = self.unused
+        cdef const double* point = &self.points[i, 0]
+        cdef const double* column = self.columns
+        cdef Py_ssize_t j = 0, n = self.n, p = self.points.shape[1], stride = self.stride
+        if self.rows[i] != NULL:
+            return self.rows[i]
+        fill(values, 0, n)
+        while j + 4 <= p:
+            add_four(point + j, column, column + stride, column + 2 * stride, column + 3 * stride, values, n)
+            j, column = j + 4, column + 4 * stride
+        for j in range(j, p):
+            add_scaled(point[j], self.columns + j * stride, values, n)
+        self.formula.apply(values, self.squares[i], &self.squares[0], n)
+        self.rows[i], self.unused = values, values + stride
+        return values

@@ -1,21 +1,24 @@
 from riata._core.arrays import Floats, Indices
 from riata.svm._rows import Rows
+from riata.svm.hessian import Hessian
+from riata.svm.objective import Answer, Objective
+
+class Machine:
+    gap: float
+    n_iter: int
+    def __init__(self, rows: Rows, squares: Floats, objective: Objective, tol: float) -> None: ...
+    def start_from(self, answer: Answer, growth: float) -> None: ...
+    def result(self) -> tuple[Answer, Floats]: ...
 
 class Sweeps:
-    intercept: float
     spent: float
-    def __init__(
-        self, rows: Rows, sign: Floats, square: Floats, upper: Floats, ridge: Floats, bias: float
-    ) -> None: ...
-    def run(
-        self,
-        active: Indices,
-        dual: Floats,
-        vector: Floats,
-        imbalance: float,
-        value: float,
-        tol: float,
-        reduction: float,
-        least_work: float,
-        most_work: float,
-    ) -> None: ...
+    def __init__(self, machine: Machine) -> None: ...
+    def solve(self, most_work: float, max_iter: int) -> None: ...
+    def bound(self, awake: Indices, tol: float, work: float) -> float: ...
+    def dual_point(self) -> Floats: ...
+
+class Newton:
+    def __init__(self, machine: Machine, hessian: Hessian, most_rows: int) -> None: ...
+    def solve(self, tol: float, max_iter: int, spread: Floats) -> None: ...
+
+def solve_plus_identity(matrix: Floats, right: Floats) -> Floats: ...

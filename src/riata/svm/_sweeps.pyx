@@ -6,83 +6,234 @@ joins the objective as an augmented Lagrangian of weight `bias`, and is updated 
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
+from scipy.linalg.cython_lapack cimport dposv
 
 from riata._core._workspace cimport Workspace
+from riata._core.blas cimport add_products
+from riata._core.elementary cimport Bits
 from riata._core.random cimport shuffle
-from riata._core.vector cimport clip, larger, prefetch, smaller
-from riata.svm._rows cimport AHEAD, Rows
+from riata._core.vector cimport add_scaled, clip, copy, dot, fill, larger, prefetch, smaller, total
+from riata.svm._line cimport Line, Objective, Primal, line_minimum, relative_gap
+from riata.svm._rows cimport AHEAD, Passes, Rows
 
+import numpy as np
+
+from riata.svm.objective import Answer, InseparableError
+
+# The intercept's curvature as a share of a typical row's. More balances the classes sooner, and shortens
+# every step.
+cdef double BIAS = 0.05
+# Between full checks the active rows' gap falls by this much. Less wastes work on a stale set of rows.
+cdef double REDUCTION = 0.05
 # A row at a bound rests once its gradient holds it there by this many typical violations. Fewer make
 # sweeps shorter, and more rows wake again at the next full check.
 cdef double RESTING_DISTANCE = 2.0
 
 
-cdef class Sweeps(Workspace):
+cdef class Machine(Workspace):
+    """One problem on some rows, and the best answer to it so far. `scores` leaves out the intercept."""
+
     cdef Rows rows
-    cdef const double[::1] sign, square, upper, ridge
-    cdef double bias
+    cdef Passes passes
+    cdef Objective objective
+    cdef const double[::1] squares
+    cdef object arrays
+    cdef double* w
+    cdef double* dual
+    cdef double* scores
+    cdef double* signed_dual
+    cdef double intercept, square, value, typical, tol
+    cdef readonly double gap
+    cdef readonly Py_ssize_t n_iter
+    cdef Py_ssize_t n, p
+
+    def __init__(self, Rows rows, squares, Objective objective, double tol):
+        self.rows, self.passes, self.objective, self.squares = rows, Passes(rows), objective, squares
+        self.n, self.p, self.tol, self.gap, self.value = rows.n, rows.p, tol, INFINITY, INFINITY
+        self.arrays = np.zeros(self.p), np.zeros(self.n), np.zeros(self.n)
+        cdef double[::1] w = self.arrays[0], dual = self.arrays[1], scores = self.arrays[2]
+        self.w, self.dual, self.scores, self.signed_dual = &w[0], &dual[0], &scores[0], self.doubles(self.n)
+        self.typical = dot(&self.squares[0], objective.weights, self.n) / objective.total_weight
+
+    def start_from(self, answer, double growth):
+        """Take the best feasible multiple of the dual point of an answer for C/`growth`."""
+        cdef const double[::1] w = answer.w, dual = answer.dual
+        cdef double curvature = self.objective.curvature(&dual[0], answer.square)
+        cdef double scale = total(&dual[0], self.n) / larger(curvature, 1e-300)
+        cdef Py_ssize_t i
+        copy(&w[0], self.w, self.p)
+        self.intercept, scale = answer.intercept, smaller(growth, scale)
+        for i in range(self.n):
+            self.dual[i] = smaller(scale * dual[i], self.objective.upper[i])
+
+    def result(self):
+        """The answer, and its scores with their intercept."""
+        cdef double intercept = self.objective.centred(self.scores, self.intercept)
+        w, dual, scores = self.arrays
+        return Answer(w, intercept, dual, self.square, self.value, self.gap, self.n_iter), scores + intercept
+
+    cdef int dual_w(self, const double* dual, double* w) except -1 nogil:
+        cdef Py_ssize_t i
+        for i in range(self.n):
+            self.signed_dual[i] = self.objective.signs[i] * dual[i]
+        return self.passes.combine(self.signed_dual, w)
+
+    cdef void judge(
+        self, const double* w, const double* scores, double start, const double* dual, const double* dual_w,
+        bint regardless,
+    ) noexcept nogil:
+        """End a round. Its model and balanced dual point are kept if their gap is the least so far."""
+        cdef double square = dot(w, w, self.p)
+        cdef Primal found = self.objective.judge(scores, square, dual, start, self.tol)
+        cdef double bound = self.objective.lower_bound(dual, dot(dual_w, dual_w, self.p))
+        cdef double gap = relative_gap(found.value, bound)
+        cdef Py_ssize_t i
+        self.n_iter += 1
+        if not (regardless or gap <= self.gap):
+            return
+        self.gap, self.value, self.intercept = gap, found.value, found.intercept
+        self.square = found.stretch * found.stretch * square
+        for i in range(self.p):
+            self.w[i] = found.stretch * w[i]
+        for i in range(self.n):
+            self.dual[i], self.scores[i] = found.stretch * dual[i], found.stretch * scores[i]
+
+
+cdef class Sweeps(Workspace):
+    """Goes on from the machine's dual point. `spent` counts the work of all calls."""
+
+    cdef Machine machine
+    cdef Rows rows
+    cdef const double* sign
+    cdef const double* square
+    cdef const double* upper
+    cdef const double* ridge
+    cdef double* dual
+    cdef double* w
+    cdef double* vector
+    cdef double bias, intercept
     cdef uint64_t seed
-    cdef public double intercept
     cdef readonly double spent
 
-    def __init__(self, Rows rows, sign, square, upper, ridge, double bias):
-        self.rows, self.sign, self.square, self.upper, self.ridge = rows, sign, square, upper, ridge
-        self.bias = bias
-
-    def run(
-        self, Py_ssize_t[::1] active, double[::1] dual, double[::1] vector, double imbalance, double value,
-        double tol, double reduction, double least_work, double most_work,
-    ):
-        """Sweep the active rows until their share of the gap is under `tol` times the dual's `value`,
-        or has fallen by `reduction`. `imbalance` is Σ dual·sign. The limits on work count all runs.
-        """
-        cdef Py_ssize_t i, k, kept, moved, count = active.shape[0]
-        cdef double old, score, gradient, curvature, change, gap, violations
-        cdef double first_gap = -1, resting = INFINITY
-        cdef double intercept = self.intercept, bias = self.bias
+    def __init__(self, Machine machine):
+        cdef Objective objective = machine.objective
+        self.machine, self.rows, self.square = machine, machine.rows, &machine.squares[0]
+        self.sign, self.upper, self.ridge = objective.signs, objective.upper, objective.ridge
+        if objective.free_intercept:
+            self.bias = BIAS * machine.typical + 1 / (objective.C * objective.total_weight)
+        self.dual, self.w = self.doubles(machine.n), self.doubles(machine.p)
+        self.vector, self.intercept = self.doubles(self.rows.width), machine.intercept
+        copy(machine.dual, self.dual, machine.n)
         with nogil:
-            while count and self.spent < most_work:
-                shuffle(&self.seed, &active[0], count)
-                kept = moved = 0
-                gap = violations = 0
-                for k in range(count):
-                    if k + AHEAD < count:
-                        self.fetch(active[k + AHEAD], &dual[0])
-                    i = active[k]
-                    old = dual[i]
-                    score = self.rows.product(i, &vector[0]) + intercept
-                    gradient = self.sign[i] * score - 1 + self.ridge[i] * old
-                    if (old == 0 and gradient > resting) or (old == self.upper[i] and gradient < -resting):
-                        continue
-                    active[kept] = i
-                    kept += 1
-                    curvature = larger(self.square[i] + bias + self.ridge[i], 1e-300)
-                    change = clip(old - gradient / curvature, 0, self.upper[i])
-                    dual[i], change = change, change - old
-                    if change == 0:
-                        continue
-                    gap += self.row_gap(i, old, gradient, change)
-                    value -= change * (gradient + change * curvature / 2)
-                    violations += gradient * gradient
-                    moved += 1
-                    change *= self.sign[i]
-                    self.rows.add(i, change, &vector[0])
-                    imbalance += change
-                    intercept += bias * change
-                self.spent += (count + moved) * self.rows.row_cost
-                self.tick((count + moved) * self.rows.row_cost)
-                count = kept
-                intercept += bias * imbalance
-                value -= bias * imbalance * imbalance
-                resting = RESTING_DISTANCE * sqrt(violations / moved) if moved else INFINITY
-                gap += fabs(imbalance) * smaller(bias * fabs(imbalance), 1)
-                if first_gap < 0:
-                    first_gap = gap
-                if gap <= larger(tol * value, reduction * first_gap):
-                    if self.spent >= least_work or violations <= 1e-26 * moved:
-                        break
+            machine.dual_w(self.dual, self.w)
+
+    def solve(self, double most_work, Py_ssize_t max_iter):
+        """Sweep and check in turn, until the machine's gap closes or the work runs out."""
+        cdef Machine machine = self.machine
+        cdef Py_ssize_t i, count = 0, n = machine.n
+        cdef Py_ssize_t* active = self.indices(n + 1)
+        cdef double* held = self.doubles(n)
+        cdef double tol = machine.tol, gradient, violations
+        with nogil:
+            for i in range(n):
+                active[count] = i
+                count += self.upper[i] > 0
+            while machine.n_iter < max_iter:
+                self.ascend(active, count, tol, REDUCTION, most_work)
+                machine.passes.score(self.w, NULL, n, held)
+                machine.judge(self.w, held, self.intercept, self.dual, self.w, True)
+                if machine.gap <= machine.tol or self.spent >= most_work:
+                    break
+                violations = count = 0
+                for i in range(n):
+                    gradient = self.sign[i] * (held[i] + self.intercept) - 1 + self.ridge[i] * self.dual[i]
+                    held[i] = -fabs(gradient) if self.dual[i] < self.upper[i] else -gradient
+                    held[i] = INFINITY if self.upper[i] == 0 else gradient if self.dual[i] == 0 else held[i]
+                    violations += smaller(held[i], 0) * smaller(held[i], 0)
+                    count += held[i] < 0
+                if not count:
+                    break
+                violations, count = RESTING_DISTANCE * sqrt(violations / count), 0
+                for i in range(n):
+                    active[count] = i
+                    count += held[i] < violations
+                tol *= 0.7 if machine.gap < 3 * machine.tol else 1
+
+    def bound(self, const Py_ssize_t[::1] awake, double tol, double work):
+        """A lower bound on the optimum, after more work on these rows and on those in the dual."""
+        cdef Py_ssize_t i, count = 0, n = self.machine.n
+        cdef Py_ssize_t[::1] active = np.zeros(n, np.intp)
+        with nogil:
+            for i in range(awake.shape[0]):
+                active[awake[i]] = True
+            for i in range(n):
+                if active[i] or self.dual[i] > 0:
+                    active[count] = i
+                    count += 1
+            self.ascend(&active[0], count, tol, 0, self.spent + work)
+        return self.machine.objective.lower_bound(self.dual, dot(self.w, self.w, self.machine.p))
+
+    def dual_point(self):
+        return np.array(<double[:self.machine.n]>self.dual)
+
+    cdef int ascend(
+        self, Py_ssize_t* active, Py_ssize_t count, double tol, double reduction, double most_work
+    ) except -1 nogil:
+        """Sweep the active rows until their share of the gap is under `tol` times the dual's value, or
+        has fallen by `reduction`. Leaves a balanced dual point, and its w.
+        """
+        cdef Py_ssize_t i, k, kept, moved, n = self.machine.n
+        cdef double* dual = self.dual
+        cdef double* vector = self.vector
+        cdef double old, score, gradient, curvature, change, gap, violations
+        cdef double first_gap = -1, resting = INFINITY, imbalance = dot(self.sign, dual, n)
+        cdef double intercept = self.intercept, bias = self.bias
+        cdef double value = total(dual, n)
+        value -= self.machine.objective.curvature(dual, dot(self.w, self.w, self.machine.p)) / 2
+        self.rows.load(self.w, vector)
+        while count and self.spent < most_work:
+            shuffle(&self.seed, active, count)
+            kept = moved = 0
+            gap = violations = 0
+            for k in range(count):
+                if k + AHEAD < count:
+                    self.fetch(active[k + AHEAD], dual)
+                i = active[k]
+                old = dual[i]
+                score = self.rows.product(i, vector) + intercept
+                gradient = self.sign[i] * score - 1 + self.ridge[i] * old
+                if (old == 0 and gradient > resting) or (old == self.upper[i] and gradient < -resting):
+                    continue
+                active[kept] = i
+                kept += 1
+                curvature = larger(self.square[i] + bias + self.ridge[i], 1e-300)
+                change = clip(old - gradient / curvature, 0, self.upper[i])
+                dual[i], change = change, change - old
+                if change == 0:
+                    continue
+                gap += self.row_gap(i, old, gradient, change)
+                value -= change * (gradient + change * curvature / 2)
+                violations += gradient * gradient
+                moved += 1
+                change *= self.sign[i]
+                self.rows.add(i, change, vector)
+                imbalance += change
+                intercept += bias * change
+            self.spent += (count + moved) * self.rows.row_cost
+            self.tick((count + moved) * self.rows.row_cost)
+            count = kept
+            intercept += bias * imbalance
+            value -= bias * imbalance * imbalance
+            resting = RESTING_DISTANCE * sqrt(violations / moved) if moved else INFINITY
+            gap += fabs(imbalance) * smaller(bias * fabs(imbalance), 1)
+            if first_gap < 0:
+                first_gap = gap
+            if gap <= larger(tol * value, reduction * first_gap):
+                break
         self.intercept = intercept
+        self.machine.objective.balance(dual)
+        return self.machine.dual_w(dual, self.w)
 
     cdef inline void fetch(self, Py_ssize_t i, const double* dual) noexcept nogil:
         self.rows.fetch(i)
@@ -100,3 +251,265 @@ cdef class Sweeps(Workspace):
         if gradient > 0:
             return dual * gradient
         return -gradient * (self.upper[i] - dual if self.upper[i] < INFINITY else dual + step)
+
+
+cdef enum:
+    MOST_ROUNDS = 60
+    MOST_SHARP_ROUNDS = 12  # at the sharpest corner: if these leave a gap, it is rounding
+    MOST_STEPS = 100
+    TILE = 128  # rows in one matrix product: enough to repay the call, and few enough to stay in cache
+
+# The most that a line search's first probe moves a score. Less is more precise, and takes more probes.
+cdef double LONGEST_STEP = 100
+# The corner sharpens by this much a round. More takes fewer rounds, of more steps each.
+cdef double SHARPENING = 5
+# The first round's slope times a typical squared row: higher is nearer the answer, and harder to solve.
+cdef double FIRST_STIFFNESS = 1e3
+# A corner sharper than this many times C would magnify the scores' rounding in the dual variables.
+cdef double SHARPEST = 1e5
+# Hulls nearer than this share of each column's deviation touch, as far as float64 can tell.
+cdef double TOUCHING = 1e-9
+
+
+cdef void solve_with_identity(double* matrix, double* right, double* spare, int size) noexcept nogil:
+    """right = (I + matrix)⁻¹·right, from the upper triangle by columns. `spare` is as large as both.
+
+    Where rounding swamps the identity, a relative ridge keeps it definite.
+    """
+    cdef Py_ssize_t j, _attempt
+    cdef int one = 1, failed = 0
+    cdef double ridge = 1e-14
+    cdef double* solution = spare + size * size
+    for _attempt in range(3):
+        copy(matrix, spare, size * size)
+        copy(right, solution, size)
+        for j in range(size):
+            spare[j * (size + 1)] = 1 + fabs(matrix[j * (size + 1)]) * (1 + ridge)
+        dposv("U", &size, &one, spare, &size, solution, &size, &failed)
+        if not failed:
+            copy(solution, right, size)
+            return
+        ridge *= 1e4
+    for j in range(size):
+        right[j] /= 1 + fabs(matrix[j * (size + 1)])
+
+
+def solve_plus_identity(const double[:, ::1] matrix, right):
+    """(I + matrix)⁻¹·right, for a symmetric matrix."""
+    result = np.array(right)
+    cdef double[::1] solution = result, spare = np.empty(matrix.size + matrix.shape[0])
+    with nogil:
+        solve_with_identity(<double*>&matrix[0, 0], &solution[0], &spare[0], matrix.shape[0])
+    return result
+
+
+cdef class Newton(Workspace):
+    """Newton's method, whose speed does not depend on the columns' units.
+
+    Each round takes a proximal step on the dual. In the primal, that rounds off the hinge's corner into a
+    piecewise quadratic, which Newton steps with exact line searches minimise in finitely many steps. Only
+    the rows on the rounded part enter the Hessian, and that part narrows from round to round.
+
+    Systems of up to `most_rows` such rows are solved here, and others by `hessian.solve`.
+    """
+
+    cdef Machine machine
+    cdef Objective objective
+    cdef object hessian
+    cdef Py_ssize_t n, p, most_rows
+    cdef double intercept
+    cdef double* w
+    cdef double* gradient
+    cdef double* direction
+    cdef double* mean
+    cdef double* slope
+    cdef double* slack
+    cdef double* scores
+    cdef double* dual
+    cdef double* rate
+    # The slope of the rows on the rounded part, and zero for the others.
+    cdef double* curved
+    cdef double* matrix
+
+    def __init__(self, Machine machine, hessian, Py_ssize_t most_rows):
+        cdef Py_ssize_t n = machine.n, p = machine.p
+        self.machine, self.objective, self.hessian = machine, machine.objective, hessian
+        self.n, self.p, self.most_rows, self.intercept = n, p, most_rows, machine.intercept
+        self.w, self.gradient = self.doubles(p), self.doubles(p)
+        self.direction, self.mean = self.doubles(p), self.doubles(p)
+        self.slope, self.slack, self.scores = self.doubles(n), self.doubles(n), self.doubles(n)
+        self.dual, self.rate, self.curved = self.doubles(n), self.doubles(n), self.doubles(n)
+        if most_rows:
+            self.matrix = self.doubles(p * p + max(p + 1, <Py_ssize_t>TILE) * machine.rows.width)
+        copy(machine.w, self.w, p)
+        copy(machine.dual, self.dual, n)
+
+    cdef int solve_system(self, Py_ssize_t count) except -1 nogil:
+        """direction = (I + Σ curved·z zᵀ)⁻¹·direction, where z is a centred row less `mean`."""
+        cdef Py_ssize_t i, j, height = 0, p = self.p, width = self.machine.rows.width
+        cdef double* tile = self.matrix + p * p
+        cdef double* z
+        cdef double root
+        if count > self.most_rows:
+            with gil:
+                right = np.asarray(<double[:p]>self.direction)
+                right[:] = self.hessian.solve(
+                    np.asarray(<double[:self.n]>self.slope), np.asarray(<double[:self.n]>self.curved) > 0,
+                    np.asarray(<double[:p]>self.mean), right,
+                )
+            return 0
+        fill(self.matrix, 0, p * p)
+        for i in range(self.n):
+            if self.curved[i] > 0:
+                z, root = tile + height * width, sqrt(self.curved[i])
+                for j in range(p):
+                    z[j] = -root * self.mean[j]
+                z[p] = z[p + 1] = 0
+                self.machine.rows.add(i, root, z)
+                if z[p]:
+                    add_scaled(-z[p], &self.machine.rows.centre[0], z, p)
+                height += 1
+            if height == TILE or (height and i == self.n - 1):
+                add_products("N", p, p, height, 1, tile, width, tile, width, self.matrix, p)
+                height = 0
+        solve_with_identity(self.matrix, self.direction, tile, p)
+        return self.tick((count + p / 3.0) * p * p / 8)
+
+    cdef Py_ssize_t follow_slack(self) noexcept nogil:
+        """Set `dual` and `curved`, with the signed change in `rate`. Counts the rows that change part."""
+        cdef const double* upper = self.objective.upper
+        cdef const double* sign = self.objective.signs
+        cdef Py_ssize_t i, changed = 0
+        cdef double pull, slope
+        for i in range(self.n):
+            slope = self.slope[i]
+            pull = slope * self.slack[i]
+            slope = slope if (pull > 0) & (pull < upper[i]) else 0
+            changed += slope != self.curved[i]
+            pull = clip(pull, 0, upper[i])
+            self.rate[i], self.dual[i], self.curved[i] = sign[i] * (pull - self.dual[i]), pull, slope
+        return changed
+
+    cdef double choose_direction(self, double imbalance) except? -1 nogil:
+        """Returns the intercept's part of it."""
+        cdef Py_ssize_t i, count = 0, n = self.n, p = self.p
+        cdef double stiffness = total(self.curved, n)
+        for i in range(n):
+            count += self.curved[i] > 0
+        fill(self.mean, 0, p)
+        # Centring on the curved rows eliminates the intercept from the system.
+        if count and self.objective.free_intercept:
+            self.machine.passes.combine(self.curved, self.mean)
+        for i in range(p):
+            self.mean[i] /= stiffness if count else 1
+            self.direction[i] = -self.gradient[i] - imbalance * self.mean[i]
+        if not count:
+            return imbalance / greatest(self.slope, n)
+        self.solve_system(count)
+        return imbalance / stiffness - dot(self.mean, self.direction, p)
+
+    cdef Py_ssize_t minimise(self) except -1 nogil:
+        """Minimise the primal whose loss has the derivative clip(slope·slack, 0, upper); returns the steps.
+
+        Those derivatives are the next dual variables.
+        """
+        cdef Py_ssize_t i, changed, steps = 0, n = self.n, p = self.p
+        cdef const double* sign = self.objective.signs
+        cdef double imbalance, rise, unit, step
+        cdef Line line = Line(self.slack, self.rate, self.slope, self.objective.upper, n, 0, 0)
+        self.follow_slack()
+        self.machine.dual_w(self.dual, self.gradient)
+        for i in range(p):
+            self.gradient[i] = self.w[i] - self.gradient[i]
+        while steps < MOST_STEPS:
+            steps += 1
+            imbalance = dot(sign, self.dual, n) * self.objective.free_intercept
+            rise = self.choose_direction(imbalance)
+            if not imbalance * rise - dot(self.gradient, self.direction, p) > 1e-26 * total(self.dual, n):
+                break
+            self.machine.passes.score(self.direction, NULL, n, self.rate)
+            for i in range(n):
+                self.rate[i] = sign[i] * (self.rate[i] + rise)
+            # With few curved rows, a wide column makes the direction so long that the best step lies under
+            # the search's precision. It is then measured in a shorter unit.
+            unit = LONGEST_STEP / larger(greatest(self.rate, n), LONGEST_STEP)
+            for i in range(n if unit < 1 else 0):
+                self.rate[i] *= unit
+            line.linear = unit * dot(self.w, self.direction, p)
+            line.quadratic = unit * unit * dot(self.direction, self.direction, p)
+            step = line_minimum(line, 1, 1e-12)
+            add_scaled(-step, self.rate, self.slack, n)
+            step *= unit
+            add_scaled(step, self.direction, self.w, p)
+            self.intercept += step * rise
+            changed = self.follow_slack()
+            if fabs(step - 1) < 1e-3 and not changed:
+                break
+            self.machine.passes.combine(self.rate, self.mean)
+            for i in range(p):
+                self.gradient[i] += step * self.direction[i] - self.mean[i]
+        return steps
+
+    cdef Py_ssize_t take_round(self, double sharpness) except -1 nogil:
+        """Leaves the balanced dual point in `rate`, and its w in `gradient`."""
+        cdef const double* weight = self.objective.weights
+        cdef double slope = 1 / (1 / sharpness + (0.5 / self.objective.C if self.objective.squared else 0))
+        cdef Py_ssize_t i, steps, n = self.n
+        for i in range(n):
+            self.slope[i], self.curved[i] = slope * weight[i], 0
+            self.slack[i] = 1 + (self.dual[i] / sharpness / weight[i] if weight[i] > 0 else 0)
+            self.slack[i] -= self.objective.signs[i] * (self.scores[i] + self.intercept)
+        steps = self.minimise()
+        self.machine.passes.score(self.w, NULL, n, self.scores)
+        copy(self.dual, self.rate, n)
+        self.objective.balance(self.rate)
+        self.machine.dual_w(self.rate, self.gradient)
+        self.machine.judge(self.w, self.scores, self.intercept, self.rate, self.gradient, False)
+        return steps
+
+    cdef bint hulls_touch(self, const double* spread) noexcept nogil:
+        """The dual's w over Σ dual is half the way from a point of one class's hull to one of the other's."""
+        cdef double near = TOUCHING * total(self.rate, self.n)
+        cdef Py_ssize_t j
+        for j in range(self.p):
+            if not fabs(self.gradient[j]) <= near * spread[j]:
+                return False
+        return near > 0
+
+    def solve(self, double tol, Py_ssize_t max_iter, const double[::1] spread):
+        """Take rounds until the machine's gap is under `tol`. A hard margin needs the columns' `spread`."""
+        cdef Machine machine = self.machine
+        cdef double C = self.objective.C, sharpest
+        cdef double sharpness = smaller(FIRST_STIFFNESS / larger(machine.typical, 1e-300), 2 * C)
+        cdef Py_ssize_t i, _, steps, sharp_rounds = 0
+        cdef bint hard = self.objective.hard, stopped = False
+        with nogil:
+            for i in range(0 if hard else self.n):
+                if self.dual[i] > 0 and 2 * self.dual[i] >= self.objective.costs[i]:
+                    sharpness = 2 * C
+            machine.passes.score(self.w, NULL, self.n, self.scores)
+            for _ in range(MOST_ROUNDS):
+                sharpness = INFINITY if self.objective.squared and sharpness >= C else sharpness
+                steps = self.take_round(sharpness)
+                stopped = machine.gap <= tol or machine.n_iter >= max_iter
+                if stopped or (hard and machine.gap == INFINITY and self.hulls_touch(&spread[0])):
+                    break
+                sharpest = SHARPEST * smaller(C, greatest(self.dual, self.n) or C)
+                sharpness = smaller(sharpness * SHARPENING * (SHARPENING if steps <= 2 else 1), sharpest)
+                sharp_rounds += sharpness == sharpest
+                if sharp_rounds > MOST_SHARP_ROUNDS:
+                    break
+        if hard and machine.gap == INFINITY and not stopped:
+            raise InseparableError
+
+
+cdef double greatest(const double* values, Py_ssize_t n) noexcept nogil:
+    """In size. Such doubles order as their bits do, and a reduction of integers vectorises."""
+    cdef Bits item
+    cdef int64_t best = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        item.real = fabs(values[i])
+        best = max(best, <int64_t>item.whole)
+    item.whole = best
+    return item.real

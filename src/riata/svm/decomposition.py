@@ -13,7 +13,7 @@ import numpy as np
 
 from riata._core.arrays import Floats, Indices
 from riata._core.threads import checkpoint
-from riata.svm._smo import optimise
+from riata.svm._smo import Gram
 from riata.svm.cache import KernelCache
 from riata.svm.factored import FactoredRescue
 from riata.svm.kernels import Kernel, Points
@@ -27,8 +27,6 @@ _KEPT_SHARE = 0.4
 # A working set's worst violation falls by this much. More is wasted, since the other rows then undo it.
 _REDUCTION = 0.15
 _STEPS_PER_ROW = 20
-# Work that costs less than the call around it, and so is spent whatever `tol` is.
-_FREE_WORK = 5e4
 # Rows rest only if that leaves at most this share of them, since it empties the cache.
 _WORTH_SHRINKING = 0.7
 # A row rests once its gradient holds it at its bound by this share of the worst violation.
@@ -37,10 +35,6 @@ _RESTING_DISTANCE = 0.05
 _STALENESS = 30
 # With no limit given, a fit ends after this many steps for each row, or the floor.
 _STEP_LIMIT, _STEP_FLOOR = 1000, 2_000_000
-
-
-def is_one_working_set(n_rows: int) -> bool:
-    return n_rows <= _FEWEST_WORKING
 
 
 def _largest(values: Floats, count: int) -> Indices:
@@ -58,14 +52,12 @@ class _Active:
         )
         self.low, self.high, self.coef = solver.low[rows], solver.high[rows], solver.coef[rows]
         self.gradient = solver.gradient[rows]
-        self.recent, self.known_gram = rows[:0], solver.gram if whole else None
+        self.recent = rows[:0]
         self.size = min(max(int(_WORKING_SHARE * len(rows)), _FEWEST_WORKING), _MOST_WORKING)
 
     @cached_property
     def _gram(self) -> Floats:
         """For rows few enough to be one working set, round after round."""
-        if self.known_gram is not None:
-            return self.known_gram
         return self.cache.kernel.block(self.cache.points, self.cache.points)
 
     def survey(self) -> None:
@@ -100,19 +92,16 @@ class _Active:
         """One round. Returns its steps, and the dual's gain."""
         chosen = self._working_set()
         size, gram = len(chosen), self._gram if len(chosen) == len(self.rows) else self.cache.square(chosen)
-        if not np.isfinite(gram.diagonal()).all():
-            raise ValueError("the kernel's values overflow; scale the columns of X, or lower gamma or degree")
         coef, low, high, before = (
             self.coef[chosen],
             self.low[chosen],
             self.high[chosen],
             self.gradient[chosen],
         )
-        least, reduction = (
-            (int(_FREE_WORK // size), _REDUCTION**3) if size == len(self.rows) else (0, _REDUCTION)
+        reduction = _REDUCTION**3 if size == len(self.rows) else _REDUCTION
+        steps = Gram(gram).improve(
+            low, high, coef, before.copy(), reduction, min(most_steps, _STEPS_PER_ROW * size)
         )
-        most = min(most_steps, max(_STEPS_PER_ROW * size, least))
-        steps = optimise(gram, low, high, coef, before.copy(), reduction, least, most)
         change = coef - self.coef[chosen]
         moved = np.flatnonzero(change)
         self.coef[chosen] = coef
@@ -131,20 +120,22 @@ class _Active:
 
 
 class KernelSolver:
-    """Solves the hinge loss with a free intercept. An answer's `w` is its coefficients, dual·sign.
+    """Solves the hinge loss with a free intercept. An answer's `w` is its coefficients, dual·sign."""
 
-    `gram` is the points' kernel matrix, if the caller has it.
-    """
-
-    def __init__(
-        self, kernel: Kernel, points: Points, objective: Objective, n_bytes: float, gram: Floats | None = None
-    ) -> None:
-        self.gram = gram
+    def __init__(self, kernel: Kernel, points: Points, objective: Objective, n_bytes: float) -> None:
         self.kernel, self.points, self.objective, self.n_bytes = kernel, points, objective, n_bytes
-        sign, cost = objective.sign, objective.cost
-        self.low, self.high = np.where(sign < 0, -cost, 0), np.where(sign > 0, cost, 0)
+        self.whole = kernel.whole(points, n_bytes)
         #: `gradient` is sign − K·coef for every row, as of the coefficients `settled`.
-        self.coef, self.settled, self.gradient = np.zeros(len(sign)), np.zeros(len(sign)), sign.copy()
+        self.coef, self.settled = np.zeros((2, len(points)))
+        self.gradient = objective.sign.copy()
+
+    @cached_property
+    def low(self) -> Floats:
+        return np.minimum(self.objective.sign * self.objective.cost, 0)
+
+    @cached_property
+    def high(self) -> Floats:
+        return np.maximum(self.objective.sign * self.objective.cost, 0)
 
     def _settle(self, active: _Active) -> None:
         """Bring the resting rows' gradients up to date."""
@@ -160,14 +151,14 @@ class KernelSolver:
         can_rise, can_fall = self.coef < self.high, self.coef > self.low
         return np.flatnonzero((can_rise & (excess >= -distance)) | (can_fall & (excess <= distance)))
 
-    def _judge(self, intercept: float, tol: float) -> Answer:
-        objective, scores, dual = self.objective, self.objective.sign - self.gradient, np.abs(self.coef)
+    def _judge(self, scores: Floats, intercept: float, tol: float, n_iter: int) -> Answer:
+        objective, dual = self.objective, np.abs(self.coef)
         square = float(self.coef @ scores)
         value, stretch, intercept = objective.primal(scores, square, dual, intercept, tol)
         gap = relative_gap(value, objective.bound(dual, square))
         if gap <= tol:
             intercept = objective.central_intercept(stretch * scores, intercept)
-        return Answer(stretch * self.coef, intercept, stretch * dual, stretch**2 * square, value, gap)
+        return Answer(stretch * self.coef, intercept, stretch * dual, stretch**2 * square, value, gap, n_iter)
 
     def _adopt(self, coef: Floats) -> None:
         self.coef, support = np.clip(coef, self.low, self.high), np.flatnonzero(coef)
@@ -204,6 +195,10 @@ class KernelSolver:
 
     def _ascend(self, tol: float, n_iter: int, limit: int, shrinking: bool) -> Answer:
         """Run rounds until the gap is under `tol`, the steps reach `limit`, or rounding stops them."""
+        if self.whole is not None:
+            checkpoint()
+            steps, scores, intercept = self.whole.solve(self.objective, self.coef, tol, limit - n_iter)
+            return self._judge(scores, intercept, tol, n_iter + steps)
         n = len(self.coef)
         active, target, patience = _Active(self, np.arange(n)), inf, 0
         value = float(self.coef @ (self.objective.sign + self.gradient)) / 2
@@ -218,7 +213,7 @@ class KernelSolver:
             if due or shrinks:
                 self._settle(active)
                 if due:
-                    answer = replace(self._judge(active.intercept, tol), n_iter=n_iter)
+                    answer = self._judge(self.objective.sign - self.gradient, active.intercept, tol, n_iter)
                     if answer.gap <= tol or n_iter >= limit or (stuck and whole):
                         return answer
                 if shrinks or not whole:

@@ -38,7 +38,7 @@ class Examples:
     def __init__(self, X: Matrix, weight: Floats, centred: bool, names: Sequence[str] | None = None) -> None:
         self.centred, self.names, self.share = centred, names, weight / weight.sum()
         self.n, self.p = X.shape
-        self.all, self.shift = np.arange(self.n), np.zeros(self.p)
+        self.shift = np.zeros(self.p)
         self.X: Matrix
         if isinstance(X, np.ndarray):
             self.X = np.ascontiguousarray(X)
@@ -69,12 +69,8 @@ class Examples:
     def _centre_on(self, centre: Floats) -> None:
         X, self.centre, self.square = self.X, centre, np.empty(self.n)
         self.rows = DenseRows(X, centre) if isinstance(X, np.ndarray) else SparseRows(*_parts(X), centre)
-        spans = self._pieces(self.n)
-        self._is_one_piece = len(spans) == 1
+        spans = pieces(self.n, self.n * self.rows.row_cost / _CHEAP, most=max(1, self.n // 64))
         thread_map(lambda span: self.rows.measure(*span, self.square), spans)
-
-    def _pieces(self, count: int) -> list[tuple[int, int]]:
-        return pieces(count, count * self.rows.row_cost / _CHEAP, most=max(1, count // 64))
 
     @property
     def origin(self) -> Floats:
@@ -94,19 +90,8 @@ class Examples:
 
     def scores(self, w: Floats, rows: Indices | None = None) -> Floats:
         """Each centred row's product with `w`."""
-        rows = self.all if rows is None else rows
-        vector, out = self.vector(w), np.empty(len(rows))
-        if self._is_one_piece:
-            self.rows.multiply(rows, vector, out)
-            return out
-        spans = [slice(*span) for span in self._pieces(len(rows))]
-        thread_map(lambda span: self.rows.multiply(rows[span], vector, out[span]), spans)
-        return out
+        return self.rows.scores(w, rows)
 
     def combine(self, scale: Floats) -> Floats:
         """Σ scale·row, at the cost of the rows whose scale is not zero."""
-        rows = (scale != 0).nonzero()[0]
-        if self._is_one_piece:
-            return self.coefficients(self.rows.combine(rows, scale))
-        parts = thread_map(lambda span: self.rows.combine(rows[slice(*span)], scale), self._pieces(len(rows)))
-        return self.coefficients(sum(parts[1:], parts[0]))
+        return self.rows.combine(scale)

@@ -5,7 +5,6 @@ unscaled columns, or when no hard margin exists. Just then the matrix has a thin
 Newton's method on the rows of L is quick.
 """
 
-from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -70,7 +69,7 @@ class FactoredRescue:
         if objective.hard and n > _WITNESSES:
             rows = np.argsort(-so_far.dual, kind="stable")[:_WITNESSES]
             if np.ptp(objective.sign[rows]):
-                witnesses = replace(objective, sign=objective.sign[rows], weight=objective.weight[rows])
+                witnesses = Objective(objective.sign[rows], objective.weight[rows], objective.C)
                 self._solve(points[rows], witnesses, _WITNESSES)
         affordable = min(np.sqrt(_STEP_COST * so_far.n_iter / n), max(self.n_bytes / (16 * n), 64))
         answer = self._solve(points, objective, int(affordable))

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.linalg import lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
 from riata._core.arrays import Floats, Indices
 from riata._core.moments import row_moments
 from riata._core.threads import checkpoint
+from riata.svm._sweeps import solve_plus_identity
 from riata.svm.examples import Examples
 
 # The largest systems to factor: time grows with the cube, and Ctrl-C waits for it. A sparse matrix's
@@ -28,24 +28,18 @@ def largest_system(examples: Examples) -> int:
     return _LARGEST_DENSE if isinstance(examples.X, np.ndarray) else _LARGEST_SPARSE
 
 
-def _solve_plus_identity(matrix: Floats, right: Floats) -> Floats:
-    """(I + matrix)⁻¹·right. Where rounding swamps the identity, a relative ridge keeps it definite."""
-    diagonal = np.abs(matrix.diagonal())
-    for ridge in (1e-14, 1e-10, 1e-6):
-        np.fill_diagonal(matrix, 1 + diagonal * (1 + ridge))
-        _, solution, failed = lapack.dposv(matrix.T, right)
-        if not failed:
-            return np.asarray(solution)
-    return right / matrix.diagonal()
-
-
 class Hessian:
     """I + Σ slope·z zᵀ over the rows where the loss is curved. z is a centred row less their `mean`."""
 
-    def __init__(self, examples: Examples, slope: Floats) -> None:
-        self.examples, self.slope = examples, slope
+    def __init__(self, examples: Examples) -> None:
+        self.examples, self.slope = examples, np.empty(0)
         #: The sum about the examples' centre, over the rows `summed`. Few rows change from step to step.
-        self.products, self.summed = np.empty((0, 0)), np.zeros(examples.n, bool)
+        self.products, self.summed = np.empty((0, 0)), np.zeros(0, bool)
+
+    @property
+    def most_small_rows(self) -> int:
+        """With at most this many curved rows, the system is small enough to solve without Python."""
+        return int(_LARGEST_COPY // self.examples.p) if self.examples.p <= _FEW_COLUMNS else 0
 
     def _products(self, X: Floats, rows: Indices) -> Floats | float:
         if not len(rows):
@@ -54,7 +48,9 @@ class Hessian:
         away = (moments.anchor[0] - self.examples.centre) + moments.offset[0]
         return np.asarray(moments.scatter[0] + moments.weight * np.outer(away, away))
 
-    def solve(self, curved: NDArray[np.bool_], mean: Floats, right: Floats) -> Floats:
+    def solve(self, slope: Floats, curved: NDArray[np.bool_], mean: Floats, right: Floats) -> Floats:
+        if not np.array_equal(slope, self.slope):
+            self.slope, self.summed = slope.copy(), np.zeros(len(slope), bool)
         examples, rows = self.examples, np.flatnonzero(curved)
         X, p = examples.X, examples.p
         by_columns = p <= max(len(rows), _FEW_COLUMNS)
@@ -68,7 +64,7 @@ class Hessian:
         else:
             self.products = np.asarray(self._products(X, rows))
         self.summed = curved
-        return _solve_plus_identity(self.products - (self.slope @ curved) * np.outer(mean, mean), right)
+        return solve_plus_identity(self.products - (self.slope @ curved) * np.outer(mean, mean), right)
 
 
 def _copied_direction(
@@ -81,13 +77,15 @@ def _copied_direction(
         Z = (Z if isinstance(Z, np.ndarray) else Z.toarray()) - centre
         Z *= root[:, None]
         if by_columns:
-            return _solve_plus_identity(Z.T @ Z, right)
-        return np.asarray(right - _solve_plus_identity(Z @ Z.T, Z @ right) @ Z)
+            return solve_plus_identity(Z.T @ Z, right)
+        return np.asarray(right - solve_plus_identity(Z @ Z.T, Z @ right) @ Z)
     Z = sparse.diags_array(root) @ Z
     if by_columns:
-        return _solve_plus_identity((Z.T @ Z).toarray() - (root @ root) * np.outer(centre, centre), right)
+        return solve_plus_identity((Z.T @ Z).toarray("C") - (root @ root) * np.outer(centre, centre), right)
     cross = np.outer(Z @ centre - root * (centre @ centre) / 2, root)
-    inner = _solve_plus_identity((Z @ Z.T).toarray() - cross - cross.T, Z @ right - root * (centre @ right))
+    inner = solve_plus_identity(
+        np.ascontiguousarray((Z @ Z.T).toarray() - cross - cross.T), Z @ right - root * (centre @ right)
+    )
     return np.asarray(right - Z.T @ inner + (root @ inner) * centre)
 
 

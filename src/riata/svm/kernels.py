@@ -10,6 +10,7 @@ from scipy import sparse
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.threads import checkpoint, pieces, thread_map
 from riata.svm._kernels import Formula, Kind
+from riata.svm._smo import Gram, LazyGram
 from riata.svm.examples import less_origin
 
 KINDS = {"linear": Kind.LINEAR, "rbf": Kind.RBF, "poly": Kind.POLY, "sigmoid": Kind.SIGMOID}
@@ -22,7 +23,15 @@ _LARGEST_EXPONENT = 1e5
 # exp(−this) is lost beside 1.
 _NEGLIGIBLE_EXPONENT = 40
 _DIAGONAL_BLOCK = 64
+# Making points costs as much as reading the centres this often, and a matrix product's Python as much as
+# reading this many numbers.
+_FEW_POINTS, _FEW_NUMBERS = 3, 5e5
 _FEW_COLUMNS = 100
+# Up to this many rows, the whole kernel matrix costs less than working sets do.
+_WHOLE_ROWS = 700
+# One row of values costs about three times its share of a matrix product, which wider points need.
+# More rows than these would not stay in cache.
+_LAZY_COLUMNS, _LAZY_ROWS = 128, 1400
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,10 @@ class Kernel:
         """The values, with a row for each centre."""
         raise NotImplementedError
 
+    def whole(self, points: Points, n_bytes: float) -> Gram | None:
+        """The kernel matrix, if the points are few enough to be solved all at once."""
+        return Gram(self.block(points, points)) if len(points) <= _WHOLE_ROWS else None
+
     def diagonal(self, points: Points) -> Floats:
         parts = (points[top : top + _DIAGONAL_BLOCK] for top in range(0, len(points), _DIAGONAL_BLOCK))
         return np.concatenate([self.block(part, part).diagonal() for part in parts])
@@ -82,7 +95,7 @@ class Kernel:
 
     def expand(self, centres: Points, coef: Floats, points: Points) -> Floats:
         """coef @ block(centres, points), in bounded memory. `coef` has one axis or two."""
-        rows = np.ascontiguousarray(np.atleast_2d(coef))
+        rows = np.ascontiguousarray(np.atleast_2d(coef), np.float64)
         parts = thread_map(
             lambda span: self._expand(centres, rows, points[span]), self.spans(centres, points)
         )
@@ -127,9 +140,35 @@ class NamedKernel(Kernel):
         longest = int(points.square.argmax())
         return super().largest(points[longest : longest + 1])
 
+    def whole(self, points: Points, n_bytes: float) -> Gram | None:
+        X, most = points.X, min(_LAZY_ROWS, max(_WHOLE_ROWS, (n_bytes / 8) ** 0.5))
+        lazy = isinstance(X, np.ndarray) and len(X) <= most and X.shape[1] <= _LAZY_COLUMNS
+        if lazy and not self._cancels(points, points):
+            return LazyGram(self.formula, X, points.square)
+        return super().whole(points, n_bytes)
+
     def _cancels(self, centres: Points, points: Points) -> bool:
-        largest = min(centres.square.max(initial=0), points.square.max(initial=0))
-        return self.name == "rbf" and self.gamma * largest > _LARGEST_EXPONENT
+        return self.name == "rbf" and all(
+            self.gamma * side.square.max(initial=0) > _LARGEST_EXPONENT for side in (centres, points)
+        )
+
+    def few_values(self, X: Matrix, centres: Any) -> Floats | None:
+        """A row of values for each row of X, if those are too few to repay making points of both sides.
+
+        `centres` is an array, or the values, columns and starts of compressed rows.
+        """
+        dense, (n, p) = isinstance(centres, np.ndarray), X.shape
+        size = centres.size + 20 * len(centres) if dense else 3 * len(centres[0]) + p
+        if n > _FEW_POINTS and n * size > _FEW_NUMBERS:
+            return None
+        rows = _dense(X)
+        square = np.vdot(rows, rows)
+        if not square < np.inf:
+            return None
+        if dense:
+            return self.formula.between(rows, centres)
+        cancels = self.name == "rbf" and self.gamma * square > _LARGEST_EXPONENT
+        return None if cancels else self.formula.between_sparse(rows, *centres)
 
     def block(self, centres: Points, points: Points) -> Floats:
         # A copy keeps NumPy from its symmetric product, whose mirroring few columns do not repay.

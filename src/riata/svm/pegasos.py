@@ -127,12 +127,8 @@ class Pegasos:
 
     def _calibrated(self, model: Floats, scores: Floats, square: float, dual: Floats) -> Answer:
         """The model at its best intercept and length, which the steps get least right."""
-        objective = self.objective
-        intercept = objective.best_intercept(scores, model[-1], _PRECISION)
-        stretch = objective.best_stretch(scores + intercept, square, _PRECISION)
-        loss = float(objective.cost @ objective.losses(stretch * (scores + intercept)))
-        square *= stretch**2
-        return Answer(stretch * model[:-1], stretch * intercept, dual, square, square / 2 + loss, nan)
+        value, stretch, intercept = self.objective.calibrate(scores, square, model[-1], _PRECISION)
+        return Answer(stretch * model[:-1], intercept, dual, stretch**2 * square, value, nan)
 
     def _awake(self, scores: Floats, order: Indices, seen: Floats) -> Indices:
         length = np.sqrt(self.space.row_squares + self.space.row_squares.mean() + 1e-300)
@@ -168,7 +164,7 @@ class Pegasos:
         for answer, awake, visits in self._checks(limit):
             if tol is None:
                 break
-            judge = judge or self.space.judge(self.objective, answer.dual, answer.intercept)
+            judge = judge or self.space.judge(self.objective, answer)
             if rising and relative_gap(answer.objective, bound) > tol:
                 before, bound = bound, max(bound, judge.bound(awake, visits, tol))
                 rising = not 0 < bound - before < _SETTLED * tol * bound

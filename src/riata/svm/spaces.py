@@ -10,11 +10,13 @@ import numpy as np
 
 from riata._core.arrays import Floats, Indices
 from riata.svm._rows import GramRows
+from riata.svm._smo import OVERFLOW
 from riata.svm._steps import Steps
+from riata.svm._sweeps import Machine, Sweeps
 from riata.svm.decomposition import KernelSolver
 from riata.svm.examples import Examples
 from riata.svm.kernels import Kernel, Points
-from riata.svm.linear import LinearSolver, make_sweeps
+from riata.svm.linear import LinearSolver
 from riata.svm.objective import Answer, Objective
 
 # The iterate joins the average at most this often in an epoch, and only after work enough to hide the cost.
@@ -28,26 +30,20 @@ _JUDGE_SHARE = 0.7
 
 
 class LinearJudge:
-    def __init__(self, examples: Examples, objective: Objective, dual: Floats, intercept: float) -> None:
-        self.examples, self.objective, self.dual = examples, objective, objective.balanced(dual)
-        self.sweeps = make_sweeps(examples, objective, intercept)
-        self.w = examples.combine(objective.sign * self.dual)
+    def __init__(self, examples: Examples, objective: Objective, start: Answer) -> None:
+        self.examples, self.objective = examples, objective
+        machine = Machine(examples.rows, examples.square, objective, 0)
+        machine.start_from(replace(start, dual=objective.balanced(start.dual), square=0), 1)
+        self.sweeps = Sweeps(machine)
 
     def bound(self, awake: Indices, visits: int, tol: float) -> float:
         """Ascend for a share of the work of `visits` steps, over the rows that are awake or in the dual."""
-        examples, objective, wanted = self.examples, self.objective, self.dual > 0
-        wanted[awake] = True
-        active, value = np.flatnonzero(wanted), self.dual.sum() - self.w @ self.w / 2
-        most = self.sweeps.spent + _JUDGE_SHARE * 2 * visits * examples.rows.row_cost
-        self.sweeps.run(active, self.dual, examples.vector(self.w), 0, value, tol / 2, 0, 0, most)
-        self.dual = objective.balanced(self.dual)
-        self.w = examples.combine(objective.sign * self.dual)
-        return objective.bound(self.dual, float(self.w @ self.w))
+        return self.sweeps.bound(awake, tol / 2, _JUDGE_SHARE * 2 * visits * self.examples.rows.row_cost)
 
     def finish(self, start: Answer, tol: float) -> Answer:
         solver = LinearSolver(self.examples, tol, 1000)
         if start.gap < 1:
-            solver.start_from(replace(start, dual=self.dual), self.objective.C)
+            solver.start_from(replace(start, dual=self.sweeps.dual_point()), self.objective.C)
         return solver.solve(self.objective)
 
 
@@ -83,8 +79,8 @@ class LinearSpace:
         steps.run(self.examples.rows, order, facts, stride, vector, out[0], out[1])
         return self.examples.coefficients(vector)
 
-    def judge(self, objective: Objective, dual: Floats, intercept: float) -> LinearJudge:
-        return LinearJudge(self.examples, objective, dual, intercept)
+    def judge(self, objective: Objective, start: Answer) -> LinearJudge:
+        return LinearJudge(self.examples, objective, start)
 
 
 class KernelSpace:
@@ -94,7 +90,7 @@ class KernelSpace:
         self.kernel, self.points, self.size = kernel, points, len(points)
         self.row_squares = np.abs(kernel.diagonal(points))
         if not np.isfinite(self.row_squares).all():
-            raise ValueError("the kernel's values overflow; scale the columns of X, or lower gamma or degree")
+            raise ValueError(OVERFLOW)
 
     def scores(self, w: Floats, rows: Indices | None = None) -> Floats:
         support = np.flatnonzero(w)
@@ -119,5 +115,5 @@ class KernelSpace:
         w[order] += vector[count:]
         return w
 
-    def judge(self, objective: Objective, dual: Floats, intercept: float) -> KernelJudge:
+    def judge(self, objective: Objective, start: Answer) -> KernelJudge:
         return KernelJudge(self.kernel, self.points, objective)

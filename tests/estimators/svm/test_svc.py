@@ -14,6 +14,7 @@ from sklearn.model_selection import cross_val_score
 
 import riata
 from riata._core import threads
+from riata.estimators.features import Features
 from tests.support import data
 from tests.support.processes import posix_only, run_code
 from tests.support.svm import dual_optimum, gram_matrix, kernel_objective
@@ -201,7 +202,7 @@ def test_a_dense_fit_predicts_sparse_rows_without_filling_them_in():
     X[:, 0] += data.UNIX_TIME
     model, rows = riata.SVC().fit(X, y), sparse.csr_array(X)
     assert_allclose(model.decision_function(rows), model.decision_function(X), atol=1e-9)
-    assert model._against_support(rows)[2].X.nnz <= rows.nnz
+    assert model._against_support(Features(rows, None))[2].X.nnz <= rows.nnz
 
 
 @pytest.mark.parametrize("offset", [1e6, 1e7, 1e8, 1.7e9])

@@ -9,13 +9,16 @@ from scipy import sparse
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.design import DesignMatrix, require_finite
 from riata.estimators import parameters
-from riata.estimators.features import read_features
+from riata.estimators.changed import changed_error
+from riata.estimators.features import Features
 from riata.estimators.summary import figure, printable
 from riata.estimators.svm.labelled import Labelled
 from riata.svm.kernels import KINDS, CallableKernel, Kernel, NamedKernel, Points, PrecomputedKernel
 
 # A column within this many deviations of zero costs no digits as it is.
 _FAR = 32
+# Precomputed values that are taken as they are, and not a block at a time.
+_FEW_GIVEN = 1 << 19
 
 
 def read_kernel_name(kernel: Any) -> str:
@@ -72,10 +75,11 @@ def support_attributes(stored: Mapping[str, Any], data: Labelled, support: Indic
     X = data.rows.X
     if stored["name"] == "precomputed":
         vectors: Matrix = np.empty((0, 0))
+    elif isinstance(X, np.ndarray):
+        vectors = np.ascontiguousarray(X[support], np.float64)
     else:
-        vectors = (
-            X[support].astype(np.float64, copy=False) if isinstance(X, np.ndarray) else X.tocsr()[support]
-        )
+        vectors = X.tocsr()[support]
+        vectors.sum_duplicates()
     # SciPy's classes live in private modules, so a pickle gets only their arrays.
     plain = vectors if isinstance(vectors, np.ndarray) else (vectors.data, vectors.indices, vectors.indptr)
     return {
@@ -89,6 +93,8 @@ class KernelModel:
     """For a model that stores `support_attributes`."""
 
     support_: Indices
+    dual_coef_: Floats
+    intercept_: Any
     _kernel: dict[str, Any]
     _support_vectors: tuple[Any, tuple[int, int]]
 
@@ -100,9 +106,33 @@ class KernelModel:
         plain, shape = self._support_vectors
         return plain if isinstance(plain, np.ndarray) else sparse.csr_array(plain, shape=shape)
 
-    def _against_support(self, X: Any) -> tuple[Kernel, Points, Points]:
+    def _require_shapes(self, n_coefs: int, n_machines: int) -> None:
+        """The kernels trust these."""
+        count, shape = len(self.support_), self._support_vectors[1]
+        for name, fits in (
+            ("support_", count == shape[0] or not shape[1]),
+            ("dual_coef_", np.shape(self.dual_coef_) == (n_coefs, count)),
+            ("intercept_", np.shape(self.intercept_) == (n_machines,)),
+        ):
+            if not fits:
+                raise changed_error(name)
+
+    def _few_values(self, features: Features) -> Floats | None:
+        """Each row's kernel values with the support vectors, if those are few."""
+        (plain, shape), stored, X = self._support_vectors, self._kernel, features.matrix
+        if stored["name"] == "precomputed":
+            if not (isinstance(X, np.ndarray) and X.size <= _FEW_GIVEN and np.isfinite(X).all()):
+                return None
+            return np.asarray(X.take(self.support_, axis=1), np.float64)
+        if X.shape[1] != shape[1] or (isinstance(plain, np.ndarray) and plain.shape != shape):
+            raise changed_error("n_features_in_ or support_vectors_")
+        return NamedKernel(**stored).few_values(X, plain) if stored["name"] in KINDS else None
+
+    def _against_support(self, features: Features) -> tuple[Kernel, Points, Points]:
         """The kernel, the support vectors and the rows of X."""
-        features, stored, vectors = read_features(self, X), self._kernel, self.support_vectors_
+        stored, vectors = self._kernel, self.support_vectors_
+        if not isinstance(vectors, np.ndarray):
+            vectors.check_format(full_check=True)
         origin = stored.get("origin")
         if origin is not None and sparse.issparse(features.matrix) and isinstance(vectors, np.ndarray):
             # Centring would fill in sparse rows, so only the columns that need it are moved.

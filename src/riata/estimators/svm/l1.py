@@ -21,7 +21,7 @@ _STEPS = 0.5 ** np.arange(30)
 def _bound(examples: Examples, objective: Objective, dual: Floats) -> float:
     """The dual's value, once scaled so that no column's product with it exceeds 1."""
     dual = dual / max(1, np.abs(examples.combine(objective.sign * dual)).max())
-    return float(dual.sum() - objective.ridge @ (dual * dual) / 2)
+    return float(dual.sum() - dual @ (dual / objective.cost) / 4)
 
 
 def solve_l1(examples: Examples, objective: Objective, tol: float, max_iter: int) -> Answer:

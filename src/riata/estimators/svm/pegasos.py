@@ -298,7 +298,11 @@ class PegasosClassifier(KernelModel, LinearMachine):
     def _scores(self, X: Any) -> Floats:
         if not hasattr(self, "support_"):
             return self._link(X)
-        kernel, centres, points = self._against_support(X)
+        features, count = read_features(self, X), len(machines(len(self.classes_)))
+        self._require_shapes(count, count)
+        if (values := self._few_values(features)) is not None:
+            return np.asarray(values @ self.dual_coef_.T + self.intercept_)
+        kernel, centres, points = self._against_support(features)
         with using_threads(parameters.jobs(self.n_jobs)):
             return np.asarray(kernel.expand(centres, self.dual_coef_, points).T + self.intercept_)
 

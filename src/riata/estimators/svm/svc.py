@@ -1,7 +1,6 @@
 """`SVC`, the support vector machine with a kernel."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from riata._core.stored import public
 from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
 from riata.estimators.base import Estimator
+from riata.estimators.changed import changed_error
 from riata.estimators.documentation import documented
 from riata.estimators.features import read_features
 from riata.estimators.summary import INTERCEPT, Terms, figure
@@ -33,7 +33,9 @@ from riata.estimators.svm.labelled import (
     signs,
     warn_if_unfinished,
 )
-from riata.estimators.svm.pairs import PairSolver, class_pairs, pack_duals, pair_scores, tally
+from riata.estimators.svm.pairs import Pairs, class_pairs, pair_scores
+from riata.svm._kernels import pair_sums, tally
+from riata.svm.decomposition import KernelSolver
 from riata.svm.examples import Examples
 from riata.svm.linear import LinearSolver
 from riata.svm.objective import Answer, Objective
@@ -41,6 +43,8 @@ from riata.svm.objective import Answer, Objective
 # Pairs' scores held at once in a prediction.
 _SCORED_AT_ONCE = 1 << 22
 _LINEAR_ROUNDS = 1000
+# A pair with fewer rows spends its time in Python, where threads only queue.
+_THREADED_ROWS = 200
 
 
 @public
@@ -181,10 +185,11 @@ class SVC(KernelModel, Classifier, Estimator):
         tol, _ = parameters.number("tol", self.tol), self._voting()
         data = read_labelled(X, y, sample_weight, vars(self))
         n_classes, codes = len(data.classes), data.rows.y
+        pairs = Pairs(codes, n_classes)
         with using_threads(parameters.jobs(self.n_jobs)):
             stored = learn_kernel(data, vars(self))
-            answers = self._solve_pairs(data, stored, tol)
-        support, dual_coef = pack_duals(codes, n_classes, [answer.dual for answer in answers])
+            answers = self._solve_pairs(data, pairs, stored, tol)
+        support, dual_coef = pairs.packed([answer.dual for answer in answers])
         gap = max(answer.gap for answer in answers)
         warn_if_unfinished(gap, tol, "Scale the columns, lower C, or raise max_iter or tol.")
         # With two classes, scores are for the second.
@@ -211,7 +216,7 @@ class SVC(KernelModel, Classifier, Estimator):
             print(f"SVC: duality gap {gap:.2g} with {len(support)} support vectors")
         return self
 
-    def _solve_pairs(self, data: Labelled, stored: dict[str, Any], tol: float) -> list[Answer]:
+    def _solve_pairs(self, data: Labelled, pairs: Pairs, stored: dict[str, Any], tol: float) -> list[Answer]:
         rows, C = data.rows, parameters.number("C", self.C, ends="(]")
         if np.isinf(C) and stored["name"] == "sigmoid":
             raise ValueError(
@@ -220,22 +225,29 @@ class SVC(KernelModel, Classifier, Estimator):
         max_iter = None if self.max_iter == -1 else parameters.count("max_iter", self.max_iter)
         n_bytes = parameters.number("cache_size", self.cache_size, ends="()") * 2**20
         shrinking = parameters.flag("shrinking", self.shrinking)
-        kernel, pairs = make_kernel(stored), class_pairs(len(data.classes))
+        kernel, X = make_kernel(stored), rows.X if isinstance(rows.X, np.ndarray) else rows.X.tocsr()
         points = None if stored["name"] == "linear" else training_points(kernel, data)
-        solver = None if points is None else PairSolver(kernel, points, rows.y, n_bytes)
 
         def solve(pair: tuple[int, int]) -> Answer:
-            chosen = np.flatnonzero((rows.y == pair[0]) | (rows.y == pair[1]))
-            objective = Objective(signs(rows.y[chosen], pair[0]), rows.weight[chosen], C * rows.unit)
-            with separating(data.classes, *pair):
-                if solver is not None:
-                    return solver.solve(pair, chosen, objective, tol, max_iter, shrinking)
-                examples = Examples(rows.X[chosen] if pairs[1:] else rows.X, objective.weight, True)
-                answer = LinearSolver(examples, tol, max_iter or _LINEAR_ROUNDS).solve(objective)
-                return replace(answer, intercept=answer.intercept - float(answer.w @ examples.origin))
+            chosen = pairs.rows(*pair)
 
-        serial = callable(self.kernel) or (solver is not None and not solver.suits_threads)
-        return thread_map(solve, pairs, 0 if serial else 10 * len(rows.y) ** 2)
+            def part(whole: Any) -> Any:
+                return whole if chosen is None else whole[chosen]
+
+            objective = Objective(signs(part(rows.y), pair[0]), part(rows.weight), C * rows.unit)
+            with separating(data.classes, *pair):
+                if points is not None:
+                    return KernelSolver(kernel, part(points), objective, n_bytes).solve(
+                        tol, max_iter, shrinking
+                    )
+                examples = Examples(part(X), objective.weight, True)
+                answer = LinearSolver(examples, tol, max_iter or _LINEAR_ROUNDS).solve(objective)
+            answer.intercept -= float(answer.w @ examples.origin)
+            return answer
+
+        size = 2 * len(rows.y) / len(data.classes)
+        serial = callable(self.kernel) or size < _THREADED_ROWS
+        return thread_map(solve, pairs.all, 0 if serial else len(pairs.all) * size**2 * 10)
 
     def _voting(self) -> tuple[bool, bool]:
         """Whether scores are by pair, and whether ties are broken. Both act only when predicting."""
@@ -243,21 +255,29 @@ class SVC(KernelModel, Classifier, Estimator):
         return shape == "ovo", parameters.flag("break_ties", self.break_ties)
 
     def _reduced_scores(self, X: Any, reduce: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
-        """`reduce` of the pairs' scores, a block of rows at a time."""
-        self._require_fitted()
-        intercept, height = self.intercept_[:, None], max(_SCORED_AT_ONCE // len(self.intercept_), 1)
+        """`reduce` of the scores, which have a column for each pair, a block of rows at a time."""
+        features, n_classes = read_features(self, X), len(self.classes_)
+        n_pairs, intercept = n_classes * (n_classes - 1) // 2, self.intercept_
         if self._kernel["name"] == "linear":
-            features = read_features(self, X)
-            scores = product(features.matrix, self.coef_.T).T + intercept
+            if np.shape(self.coef_) != (n_pairs, features.matrix.shape[1]) or len(intercept) != n_pairs:
+                raise changed_error("coef_, intercept_ or classes_")
+            scores = product(features.matrix, self.coef_.T) + intercept
             if not np.isfinite(scores).all():
                 require_finite(features.matrix, features.names)
             return reduce(scores)
-        kernel, centres, points = self._against_support(X)
+        self._require_shapes(n_classes - 1, n_pairs)
+        counts, coef = np.asarray(self.n_support_).tolist(), np.ascontiguousarray(self.dual_coef_, np.float64)
+        if len(counts) != n_classes or min(counts) < 0 or sum(counts) != coef.shape[1]:
+            raise changed_error("n_support_")
+        if (values := self._few_values(features)) is not None:
+            return reduce(pair_sums(values, counts, coef) + intercept)
+        (kernel, centres, points), height = (
+            self._against_support(features),
+            max(_SCORED_AT_ONCE // n_pairs, 1),
+        )
         with using_threads(parameters.jobs(self.n_jobs)):
             blocks = (points[top : top + height] for top in range(0, len(points), height))
-            parts = (
-                pair_scores(kernel, centres, self.n_support_, self.dual_coef_, block) for block in blocks
-            )
+            parts = (pair_scores(kernel, centres, counts, coef, block) for block in blocks)
             return np.concatenate([reduce(part + intercept) for part in parts])
 
     def decision_function(self, X: Any) -> Floats:
@@ -278,16 +298,16 @@ class SVC(KernelModel, Classifier, Estimator):
         if n_classes == 2:
             return self._reduced_scores(X, np.ravel)
         return self._reduced_scores(
-            X, np.transpose if self._voting()[0] else lambda scores: tally(scores, n_classes, True)
+            X, np.asarray if self._voting()[0] else lambda scores: tally(scores, n_classes, True)
         )
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row: the one with the most votes."""
         self._require_fitted()
-        n_classes, break_ties = len(self.classes_), self._voting()[1]
+        n_classes, break_ties = len(self.classes_), parameters.flag("break_ties", self.break_ties)
 
         def winner(scores: Floats) -> NDArray[Any]:
-            return scores[0] > 0 if n_classes == 2 else tally(scores, n_classes, break_ties).argmax(axis=1)
+            return scores[:, 0] > 0 if n_classes == 2 else tally(scores, n_classes, break_ties).argmax(axis=1)
 
         return np.asarray(self.classes_.take(self._reduced_scores(X, winner)))
 
