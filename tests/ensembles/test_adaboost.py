@@ -94,9 +94,7 @@ def test_boosting_cuts_bias():
 def test_row_weights_stay_sound_over_ten_thousand_rounds():
     rows, y = X[:40, :2], X[:40, 0] + X[:40, 1] > 0
     model = riata.AdaBoostClassifier(n_estimators=10_000).fit(rows, y)
-    wrong = np.array(
-        [member.tree_.add_to(np.zeros((40, 2)), rows).argmax(1) != y for member in model.estimators_]
-    )
+    wrong = np.array([member.predict(rows) != y for member in model.estimators_])
     logs = np.cumsum(model.estimator_weights_[:, None] * wrong, axis=0)[:-1]
     assert np.ptp(logs[-1]) > 750
     weight = np.exp(logs - logs.max(1, keepdims=True))

@@ -182,3 +182,22 @@ def test_ctrl_c_stops_a_forest_and_leaves_it_unfitted(n_jobs, monkeypatch):
         model.fit(X, Y)
     assert len(started) < 2000
     assert not hasattr(model, "estimators_")
+
+
+def test_class_weights_set_the_chances_of_the_draw():
+    X, y = np.random.default_rng(0).random((400, 2)), np.arange(400) < 20
+    model = riata.RandomForestClassifier(50, class_weight="balanced", random_state=0).fit(X, y)
+    assert {len(rows) for rows in model.estimators_samples_} == {400}
+    assert y[np.concatenate(model.estimators_samples_)].mean() == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["RandomForestRegressor", "BaggingRegressor", "AdaBoostRegressorCV"])
+@pytest.mark.parametrize("count", [10**12, 2**62])
+def test_more_members_than_memory_holds_are_refused_at_once(name, count):
+    with pytest.raises(MemoryError, match=f"n_estimators={count:,} needs about .* GB"):
+        getattr(riata, name)(n_estimators=count).fit(np.eye(6), np.arange(6))
+
+
+def test_a_huge_draw_takes_no_memory():
+    model = riata.RandomForestRegressor(1, max_samples=10**14).fit(np.eye(6), np.arange(6))
+    assert model.estimators_[0].tree_.weighted_n_node_samples[0] == 10**14

@@ -78,10 +78,10 @@ def test_a_changed_node_is_refused_or_still_leads_to_leaves(tree, field, place, 
 
 
 def test_a_tree_that_does_not_fit_its_model_raises():
-    model = riata.RandomForestClassifier(2).fit(CODED[:, :1], Y > 0)
+    model = riata.RandomForestClassifier(2).fit(CODED, Y > 0)
     model.estimators_[0].tree_ = TREES[0]
     with pytest.raises(ValueError, match="3 outputs"):
-        model.predict(CODED[:, :1])
+        model.predict(CODED)
     with pytest.raises(ValueError, match="expecting 2"):
         TREES[0].apply(CODED[:, :1])
 
@@ -113,3 +113,19 @@ def test_a_stored_forest_is_at_most_half_the_size_of_scikit_learns(name):
         len(pickle.dumps(getattr(home, name)(10, random_state=0).fit(X, y))) for home in (riata, ensemble)
     )
     assert ours < theirs / 2
+
+
+@pytest.mark.parametrize("name", [*TREES[0].arrays(), "n_features", "width"])
+def test_nothing_in_a_tree_can_be_replaced(name):
+    with pytest.raises(AttributeError):
+        setattr(TREES[0], name, 1)
+
+
+def test_a_view_of_a_tree_cannot_be_turned_against_it():
+    tree = riata.DecisionTreeClassifier(ccp_alpha=0.005).fit(TABLE, Y).tree_
+    before = tree.apply(CODED)
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        tree.nodes.flags.writeable = True
+    tree.leaf_values.shape = -1, 1
+    assert tree.leaf_values.ndim == 1
+    assert_array_equal(tree.apply(CODED), before)

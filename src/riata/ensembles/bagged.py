@@ -7,41 +7,32 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from riata._core.arrays import Floats, Indices, Matrix
-from riata._core.threads import checkpoint, pieces, thread_map, using_threads
+from riata._core.threads import checkpoint, thread_map, using_threads
 from riata.ensembles.drawing import Drawing, is_whole, read_drawing
-from riata.ensembles.members import AnyLearner, TreeLearner, add_answers, columns_of, is_tree
+from riata.ensembles.members import (
+    AnyLearner,
+    TreeLearner,
+    add_answers,
+    columns_of,
+    is_tree,
+    packed_trees,
+    require_room,
+)
 from riata.ensembles.out_of_bag import OutOfBag
 from riata.estimators import parameters
 from riata.estimators.summary import figure
 from riata.estimators.tree_base import RowModel, with_class_weights
 from riata.estimators.tree_sample import Sample, draw_seeds, read_sample
+from riata.trees.answers import add_values, spans_for
 
-# A value in a tree's fit, or a row in its prediction, costs about as much as reading this many numbers.
+# A value in a tree's fit costs about as much as reading this many numbers.
 _WORK = 30
-# Each piece of a prediction visits every member, so it should have rows enough to pay for that.
-_FEWEST_ROWS = 1000
-
-
-def _mean_answers(
-    members: list[Any], columns: list[Any], X: Matrix, width: int, classes: Any, vote: bool
-) -> Floats:
-    out = np.zeros((X.shape[0], width))
-
-    def add_all(span: tuple[int, int]) -> None:
-        rows = X[span[0] : span[1]]
-        for member, features in zip(members, columns, strict=True):
-            add_answers(out[span[0] : span[1]], member, columns_of(rows, features), classes, vote=vote)
-            checkpoint()
-
-    thread_map(add_all, pieces(len(out), _WORK * len(out) * len(members), max(1, len(out) // _FEWEST_ROWS)))
-    out /= len(members)
-    return out
 
 
 class Bagged(RowModel):
     estimators_: list[Any]
     n_outputs_: int
-    n_jobs: int | None
+    _width: int
     #: Whether a member that draws columns is a model of those alone, or of all of X's.
     _members_see_subsets: bool
     # For each member: its seed, and the columns that it drew or None for all.
@@ -110,13 +101,15 @@ class Bagged(RowModel):
         """
         options, template = vars(self), self._template()
         count = parameters.count("n_estimators", options["n_estimators"])
+        require_room(count)
         vote = parameters.choice("voting", options.get("voting", "soft"), ("soft", "hard")) == "hard"
         sample = read_sample(
             X, y, sample_weight, options, classifies=is_classifier(self), coded=is_tree(template)
         )
-        drawing = read_drawing(
-            options["max_samples"], options["bootstrap"], sample.given_weight, len(sample.y)
-        )
+        # A forest weighs its classes once, over all rows. With "balanced_subsample", each tree does.
+        class_weight = None if vars(template).get("class_weight") else options.get("class_weight")
+        weight = with_class_weights(class_weight, sample, sample.weight)
+        drawing = read_drawing(options["max_samples"], options["bootstrap"], sample.weight, weight)
         self._check(drawing)
         n_kept = self._earlier_members(sample, count, drawing)
         seeds = draw_seeds(options["random_state"], count)[n_kept:]
@@ -131,7 +124,7 @@ class Bagged(RowModel):
                 fitted |= judge.attributes(options["oob_score"])
             if options["oob_importance"]:
                 fitted["oob_importances_"] = judge.importances()
-        self._store(**sample.learnt, **fitted, estimator_=clone(template))
+        self._store(**sample.learnt, **fitted, estimator_=clone(template), _width=sample.width)
         if options["verbose"]:
             print(f"{type(self).__name__}: fitted {len(seeds):,} members on {len(sample.y):,} rows")
         return self
@@ -152,18 +145,15 @@ class Bagged(RowModel):
             raise ValueError(
                 f"estimator={template!r} takes no sample_weight; set bootstrap=True to draw by it"
             )
-        # A forest weighs its classes once, over all rows. With "balanced_subsample", each tree does.
-        class_weight = None if vars(template).get("class_weight") else vars(self).get("class_weight")
-        factor = with_class_weights(class_weight, sample, sample.weight) / sample.weight
 
         def fit(seed: int) -> tuple[Any, Any]:
             features = None
             if replace or n_drawn < p:
                 features = np.sort(np.random.default_rng([seed, 1]).choice(p, n_drawn, replace))
-            weight = drawing.weights(seed)
-            if class_weight is not None and not (weight := weight * factor).any():
-                raise ValueError("class_weight is zero for every row that a tree drew; drop those classes")
-            return learner.fit(weight, seed, features), features
+            member = learner.fit(drawing.weights(seed), seed, features)
+            if seed == seeds[0]:
+                require_room(len(seeds), member)
+            return member, features
 
         cost = _WORK * len(sample.y) * len(seeds) * p**0.5 if is_tree(template) else np.inf
         results = thread_map(fit, seeds, cost)
@@ -195,9 +185,22 @@ class Bagged(RowModel):
 
     def _outputs(self, X: Matrix) -> Floats:
         classes, vote = getattr(self, "classes_", None), self._fitted_with.get("voting") == "hard"
-        width = self.n_outputs_ if classes is None else len(classes)
-        with using_threads(parameters.jobs(self.n_jobs)):
-            return _mean_answers(self.estimators_, self._member_columns(), X, width, classes, vote)
+        members, columns = self.estimators_, self._member_columns()
+        out = np.zeros((X.shape[0], self._width))
+
+        def add_each(span: tuple[int, int]) -> None:
+            rows = X if span == (0, len(out)) else X[span[0] : span[1]]
+            for member, features in zip(members, columns, strict=True):
+                add_answers(out[span[0] : span[1]], member, columns_of(rows, features), classes, vote=vote)
+                checkpoint()
+
+        with self._threads(X, len(members)):
+            if all(drawn is None for drawn in columns) and (trees := packed_trees(members)):
+                add_values(out, trees, X, vote=vote)
+            else:
+                thread_map(add_each, spans_for(len(out), len(members)))
+        out /= len(members)
+        return out
 
     @property
     def estimators_samples_(self) -> list[Indices]:

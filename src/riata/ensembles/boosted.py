@@ -12,24 +12,34 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score, r2_score
 
 from riata._core.arrays import Floats, Matrix
-from riata._core.threads import checkpoint
-from riata.ensembles.members import add_answers, inherit_tags, is_tree, mean_importances, require_kind
+from riata._core.threads import checkpoint, thread_map
+from riata.ensembles.members import (
+    add_answers,
+    inherit_tags,
+    is_tree,
+    mean_importances,
+    packed_trees,
+    require_kind,
+    require_room,
+)
 from riata.ensembles.rounds import LOSSES, Rounds, boost
 from riata.estimators import parameters
 from riata.estimators.summary import figure
 from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from riata.estimators.tree_base import RowClassifier, RowModel, RowRegressor
 from riata.estimators.tree_sample import Sample, draw_seeds, read_rows, read_sample
+from riata.trees._walk import weighted_medians
+from riata.trees.answers import add_values, values_by_tree
 
-# A prediction holds every member's answer for this many rows at a time.
-_BLOCK = 16_384
+# A median is taken over about this many answers at a time, which stay in the cache; but over rows enough to
+# pay for visiting every member.
+_BLOCK, _FEWEST_ROWS = 100_000, 2000
 # Beyond this, sums of vote weights could overflow. Useful rates are far smaller.
 _FASTEST = 1e6
 
 
 class Boosted(RowModel):
     estimator: Any
-    n_jobs: int | None
     estimators_: list[Any]
     estimator_weights_: Floats
     history_: dict[str, Floats]
@@ -45,7 +55,9 @@ class Boosted(RowModel):
         options, classifies = vars(self), is_classifier(self)
         if self.estimator is not None:
             require_kind("estimator", self.estimator, classifies)
-        seeds = draw_seeds(options["random_state"], parameters.count("n_estimators", options["n_estimators"]))
+        count = parameters.count("n_estimators", options["n_estimators"])
+        require_room(count)
+        seeds = draw_seeds(options["random_state"], count)
         coded = is_tree(self._template())
         return read_sample(
             X, y, sample_weight, options, classifies=classifies, coded=coded, one_target=True
@@ -68,7 +80,10 @@ class Boosted(RowModel):
 
     def _vote_weights(self) -> Floats:
         """A lone member answers for the model, even with no weight."""
-        return self.estimator_weights_ if len(self.estimators_) > 1 else np.ones(1)
+        weights, count = np.ascontiguousarray(self.estimator_weights_, float), len(self.estimators_)
+        if weights.ndim != 1 or not 0 < count <= len(weights):
+            raise ValueError(f"estimator_weights_ has shape {weights.shape}, for {count} members; fit again")
+        return weights[:count] if count > 1 else np.ones(1)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -119,8 +134,15 @@ class BoostedClassifier(Boosted, RowClassifier):
         return (votes / cast for votes, cast in self._tallies(X))
 
     def _outputs(self, X: Matrix) -> Floats:
-        *_, (votes, cast) = self._tallies(X)
-        return votes / cast
+        if trees := packed_trees(self.estimators_):
+            votes, weights = np.zeros((X.shape[0], len(self.classes_))), self._vote_weights()
+            with self._threads(X, len(trees)):
+                add_values(votes, trees, X, weights, vote=True)
+            cast = weights.cumsum()[-1]
+        else:
+            *_, (votes, cast) = self._tallies(X)
+        votes /= cast
+        return votes
 
     def _decision(self, shares: Floats) -> Floats:
         count = len(self.classes_)
@@ -155,35 +177,34 @@ class BoostedClassifier(Boosted, RowClassifier):
         return (accuracy_score(y, guess, sample_weight=sample_weight) for guess in self.staged_predict(X))
 
 
-def _weighted_median(ordered: Floats, weights: Floats) -> Floats:
-    reached = np.cumsum(weights, axis=1)
-    return np.take_along_axis(ordered, np.argmax(reached >= reached[:, -1:] / 2, axis=1)[:, None], axis=1)
-
-
 class BoostedRegressor(Boosted, RowRegressor):
     def _template(self) -> Any:
         return DecisionTreeRegressor(max_depth=3) if self.estimator is None else self.estimator
 
-    def _ranked(self, X: Matrix) -> tuple[Floats, NDArray[Any]]:
-        """Each row's answers in order, and the member that gave each."""
-        answers = np.zeros((len(self.estimators_), X.shape[0], 1))
-        for out, member in zip(answers, self.estimators_, strict=True):
-            add_answers(out, member, X, None)
-        by_row = np.ascontiguousarray(answers[:, :, 0].T)
-        order = by_row.argsort(axis=1)
-        return np.take_along_axis(by_row, order, axis=1), order
+    def _answers(self, X: Matrix) -> Floats:
+        """A column for each member."""
+        if trees := packed_trees(self.estimators_):
+            return values_by_tree(trees, X)
+        return np.hstack(
+            [add_answers(np.zeros((X.shape[0], 1)), member, X, None) for member in self.estimators_]
+        )
 
     def _stages(self, X: Matrix) -> Iterator[Floats]:
-        (ordered, order), weights = self._ranked(X), self._vote_weights()
-        for last in range(len(weights)):
+        answers, weights = self._answers(X), self._vote_weights()
+        for count in range(1, len(weights) + 1):
             checkpoint()
-            yield _weighted_median(ordered, (weights * (np.arange(len(weights)) <= last))[order])
+            yield weighted_medians(answers, weights[:count])[:, None]
 
     def _outputs(self, X: Matrix) -> Floats:
-        blocks = (self._ranked(X[first : first + _BLOCK]) for first in range(0, X.shape[0], _BLOCK))
-        return np.concatenate(
-            [_weighted_median(ordered, self._vote_weights()[order]) for ordered, order in blocks]
-        )
+        weights, n = self._vote_weights(), X.shape[0]
+        block = max(_BLOCK // len(weights), _FEWEST_ROWS)
+
+        def medians(first: int) -> Floats:
+            checkpoint()
+            return weighted_medians(self._answers(X if n <= block else X[first : first + block]), weights)
+
+        with self._threads(X, len(weights)):
+            return np.concatenate(thread_map(medians, range(0, n, block)))[:, None]
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """`predict` after each round."""

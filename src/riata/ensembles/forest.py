@@ -15,6 +15,8 @@ from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from riata.estimators.tree_base import RowClassifier, RowRegressor
 from riata.estimators.tree_options import read_part, tree_documented
 from riata.estimators.tree_sample import read_rows
+from riata.trees._walk import Answer
+from riata.trees.answers import places_by_tree
 
 
 class Forest(Bagged):
@@ -46,12 +48,13 @@ class Forest(Bagged):
     def apply(self, X: Any) -> Indices:
         """The node at which each row ends in each tree, as (n_samples, n_estimators)."""
         X = read_rows(self, X)
-        return np.transpose([member.tree_.apply(X) for member in self.estimators_])
+        with self._threads(X, len(self.estimators_)):
+            return places_by_tree([member.tree_.packed for member in self.estimators_], X, Answer.NODE)
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_array, Indices]:
         """The trees' `decision_path` side by side, and the column at which each starts."""
-        X = read_rows(self, X)
-        paths = [member.tree_.decision_path(X) for member in self.estimators_]
+        reached = zip(self.apply(X).T, self.estimators_, strict=True)
+        paths = [member.tree_.paths_to(leaves) for leaves, member in reached]
         return sparse.csr_array(sparse.hstack(paths)), np.cumsum([0] + [path.shape[1] for path in paths])
 
 
@@ -63,7 +66,8 @@ class RandomForestClassifier(RowClassifier, Forest):
     Parameters
     ----------
     class_weight : dict, "balanced" or "balanced_subsample", default=None
-        Multiplies the weight of each class's rows in every tree. The last balances each tree's own rows.
+        Multiplies the weight of each class's rows, and so their chances in a bootstrap. The last instead
+        balances the rows that each tree drew.
     (shared parameters)
 
     Attributes

@@ -15,12 +15,36 @@ from riata._core.arrays import Floats, Matrix
 from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from riata.estimators.tree_base import nursery_for, tree_attributes, with_class_weights
 from riata.estimators.tree_sample import Sample
+from riata.trees._walk import Packed
+from riata.trees.answers import add_values
 from riata.trees.tree import Tree
+
+_TREES = DecisionTreeClassifier, DecisionTreeRegressor
+# What the least member takes, as Python objects.
+_MEMBER_BYTES = 2000
 
 
 def is_tree(model: Any) -> bool:
     # A subclass may fit in its own way.
-    return type(model) in (DecisionTreeClassifier, DecisionTreeRegressor)
+    return type(model) in _TREES
+
+
+def packed_trees(members: list[Any]) -> list[Packed]:
+    """The members' trees, to be walked together; or none, unless every member is a tree."""
+    trees = [member.tree_.packed for member in members if type(member) in _TREES]
+    return trees if len(trees) == len(members) else []
+
+
+def require_room(count: int, example: Any = None) -> None:
+    """Raise now, and not after hours of work, if `count` members like this one cannot be held."""
+    held = sum(array.nbytes for array in example.tree_.arrays().values()) if is_tree(example) else 0
+    size = count * (_MEMBER_BYTES + held)
+    try:
+        np.empty(size, np.uint8)
+    except (MemoryError, ValueError):
+        raise MemoryError(
+            f"n_estimators={count:,} needs about {size / 1e9:,.1f} GB; use fewer members, or smaller ones"
+        ) from None
 
 
 def require_kind(name: str, model: Any, classifies: bool) -> None:
@@ -97,7 +121,9 @@ def add_answers(
 ) -> Floats:
     """Add `scale` times a member's predictions, its probabilities, or its votes if it has none."""
     if is_tree(member):
-        return member.tree_.add_to(out, X, scale, vote)
+        return add_values(
+            out, [member.tree_.packed], X, None if scale == 1 else np.array([scale], float), vote
+        )
     return add_predictions(out, member, X, classes, scale, vote)
 
 

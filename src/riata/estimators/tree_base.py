@@ -1,6 +1,7 @@
 """What trees have in common, and what they share with their ensembles."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, Self
 
@@ -19,6 +20,8 @@ from riata.estimators.summary import Terms, figure
 from riata.estimators.tree_options import read_plan
 from riata.estimators.tree_sample import Sample, as_given, draw_seeds, read_rows, read_sample
 from riata.estimators.tree_text import Wording
+from riata.trees._walk import Answer
+from riata.trees.answers import add_values, places_by_tree, spans_for
 from riata.trees.columns import rank_columns
 from riata.trees.growth import Nursery
 from riata.trees.pruning import pruning_path
@@ -30,9 +33,18 @@ class RowModel(Estimator):
 
     _knobs: tuple[str, ...] = ()
     _settings: tuple[str, ...] = ()
+    n_jobs: int | None
+
+    def _threads(self, X: Matrix, n_trees: int = 1) -> AbstractContextManager[None]:
+        """For a prediction, which can be over before they would have been granted."""
+        few = len(spans_for(X.shape[0], n_trees)) == 1
+        return nullcontext() if few else using_threads(parameters.jobs(self.n_jobs))
 
     def _outputs(self, X: Matrix) -> Floats:
         raise NotImplementedError
+
+    def _likeliest(self, X: Matrix) -> Indices:
+        return self._outputs(X).argmax(axis=1)
 
     def _loss_name(self) -> str:
         return "share misclassified" if hasattr(self, "classes_") else "mean squared error"
@@ -60,7 +72,7 @@ class RowClassifier(ClassifierMixin, RowModel):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row; of equals, the first."""
-        places = self._outputs(read_rows(self, X)).argmax(axis=1)
+        places = self._likeliest(read_rows(self, X))
         return np.asarray(self.classes_[places])
 
     def predict_proba(self, X: Any) -> Floats:
@@ -108,7 +120,6 @@ def tree_attributes(sample: Sample, nursery: Nursery) -> dict[str, Any]:
 
 class TreeModel(RowModel):
     tree_: Tree
-    n_jobs: int | None
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Sample:
         return read_sample(X, y, sample_weight, vars(self), classifies=is_classifier(self))
@@ -124,17 +135,24 @@ class TreeModel(RowModel):
         return tree, tree_attributes(sample, nursery)
 
     def _outputs(self, X: Matrix) -> Floats:
-        return self.tree_.add_to(np.zeros((X.shape[0], self.tree_.width)), X)
+        with self._threads(X):
+            return add_values(np.zeros((X.shape[0], self.tree_.width)), [self.tree_.packed], X)
+
+    def _places(self, X: Matrix, answer: Answer) -> Indices:
+        with self._threads(X):
+            return places_by_tree([self.tree_.packed], X, answer)[:, 0]
+
+    def _likeliest(self, X: Matrix) -> Indices:
+        return self._places(X, Answer.CLASS)
 
     def apply(self, X: Any) -> Indices:
         """The number of the node in `tree_` at which each row ends."""
-        X = read_rows(self, X)
-        return self.tree_.apply(X)
+        return self._places(read_rows(self, X), Answer.NODE)
 
     def decision_path(self, X: Any) -> sparse.csr_array:
         """A sparse matrix with 1 for each node that each row passes."""
-        X = read_rows(self, X)
-        return self.tree_.decision_path(X)
+        leaves = self.apply(X)
+        return self.tree_.paths_to(leaves)
 
     def get_depth(self) -> int:
         """The most splits from the root to a leaf."""

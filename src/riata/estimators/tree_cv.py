@@ -15,24 +15,25 @@ from riata.estimators.tree_options import tree_documented
 from riata.estimators.tree_sample import Sample, draw_seeds
 from riata.selection.curve import RULES
 from riata.selection.validation import cross_validate, held_out_weights, over_folds, score_loss
+from riata.trees._walk import path_losses
 from riata.trees.pruning import pruned, sums_over_leaves, typical_alphas
 from riata.trees.tree import Tree
 
 
-def _node_losses(tree: Tree, trained: Sample, held: Sample) -> Floats:
+def _node_losses(tree: Tree, trained: Sample, held: Sample, loss: str) -> Floats:
     """What each node would add to the held-out rows' mean loss, were it a leaf."""
-    path, means = tree.decision_path(held.X), tree.means()
-    rows, nodes = np.repeat(np.arange(len(held.y)), np.diff(path.indptr)), path.indices
-    if trained.classes is None or held.classes is None:
-        losses = held.losses(means[nodes], rows)
-    else:
-        right = (trained.classes[:, None] == held.classes)[means.argmax(axis=1)[nodes], held.y[rows]]
-        losses = 1.0 - right
-    return np.asarray(np.bincount(nodes, losses * (held.weight / held.weight.sum())[rows], tree.node_count))
+    guesses, truths = tree.means(), held.y
+    if trained.classes is not None and held.classes is not None:
+        known = np.union1d(trained.classes, held.classes)
+        guesses = np.searchsorted(known, trained.classes)[guesses.argmax(axis=1), None].astype(float)
+        truths = np.searchsorted(known, held.classes)[truths, None].astype(float)
+    shares = held.weight / (held.weight.sum() * truths.shape[1])
+    return path_losses(tree.parents(), guesses, tree.apply(held.X), truths, shares, loss)
 
 
 class PrunedTree(TreeModel):
     _knobs = ("ccp_alpha",)
+    criterion: str
     cv: Any
     scoring: Any
     rule: str
@@ -57,6 +58,7 @@ class PrunedTree(TreeModel):
         score = None if self.scoring is None else score_loss(self.scoring)
         sample = self._read(X, y, sample_weight)
         folds = sample.folds(self.cv, X, y, groups, self.random_state)
+        loss = "error" if sample.n_classes else self.criterion
         # Threads must not share a generator.
         seeded = copy(self)
         if not isinstance(self.random_state, int | None):
@@ -66,7 +68,7 @@ class PrunedTree(TreeModel):
             trained, held = sample.subset(fold.train), sample.subset(fold.test)
             tree, attributes = seeded._grow(trained)
             if score is None:
-                return sums_over_leaves(tree, _node_losses(tree, trained, held), alphas)
+                return sums_over_leaves(tree, _node_losses(tree, trained, held, loss), alphas)
             sizes = sums_over_leaves(tree, np.ones(tree.node_count), alphas)
             _, firsts, places = np.unique(sizes, return_index=True, return_inverse=True)
             model, losses = copy(self), []

@@ -15,7 +15,7 @@ from riata.estimators.features import Features, learn_features, read_features
 from riata.estimators.labels import read_labels
 from riata.estimators.rows import read_target, read_weight
 from riata.selection.splits import make_folds
-from riata.trees.tree import walkable
+from riata.trees.answers import walkable
 
 # A node has 29 bits for its feature, and its children's numbers are 32-bit.
 _MOST_ROWS, _MOST_COLUMNS = 2**30 - 1, 2**29 - 1

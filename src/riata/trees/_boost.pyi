@@ -1,7 +1,3 @@
-from typing import Any
-
-from numpy.typing import NDArray
-
 from riata._core.arrays import Floats
 from riata.trees._grow import Grower
 
@@ -14,4 +10,4 @@ class RowWeights:
 
 class Stumps(Grower):
     def follow(self, boosted: RowWeights) -> None: ...
-    def next_stump(self, wrong: Floats) -> dict[str, NDArray[Any]]: ...
+    def next_stump(self, wrong: Floats) -> dict[str, bytes]: ...

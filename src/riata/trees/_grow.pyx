@@ -86,11 +86,8 @@ cdef inline Py_ssize_t sum_two_classes(
     return i
 
 
-cdef object copied(const void* source, Py_ssize_t n, dtype):
-    return np.frombuffer((<const char*>source)[: n * dtype.itemsize], dtype)
-
-
-cdef object INT = np.dtype(np.int32), FLOAT = np.dtype(np.float64)
+cdef bytes copied(const void* source, Py_ssize_t n_bytes):
+    return (<const char*>source)[:n_bytes] if n_bytes else b""
 
 
 cdef class Grower(Splitter):
@@ -330,14 +327,15 @@ cdef class Grower(Splitter):
         return 0
 
     cdef dict harvest(self):
+        cdef Py_ssize_t by_class = sizeof(int32_t) if self.n_classes else 0
         return {
-            "nodes": copied(self.nodes, self.n_nodes, NODE),
-            "impurity": copied(self.impurities, self.n_nodes, FLOAT),
-            "leaf_rows": copied(self.leaf_rows, self.n_leaves, INT),
-            "leaf_starts": copied(self.leaf_starts, self.n_leaves + 1 if self.n_classes else 0, INT),
-            "leaf_classes": copied(self.leaf_classes, self.n_values if self.n_classes else 0, INT),
-            "leaf_values": copied(self.leaf_values, self.n_values, FLOAT),
-            "codes": copied(self.codes if self.n_codes else self.order, self.n_codes, INT),
+            "nodes": copied(self.nodes, self.n_nodes * sizeof(Node)),
+            "impurity": copied(self.impurities, self.n_nodes * sizeof(double)),
+            "leaf_rows": copied(self.leaf_rows, self.n_leaves * sizeof(int32_t)),
+            "leaf_starts": copied(self.leaf_starts, (self.n_leaves + 1) * by_class),
+            "leaf_classes": copied(self.leaf_classes, self.n_values * by_class),
+            "leaf_values": copied(self.leaf_values, self.n_values * sizeof(double)),
+            "codes": copied(self.codes, self.n_codes * sizeof(int32_t)),
         }
 
     def grow(self, const double[::1] weight, double weight_unit, const int32_t[::1] features, uint64_t seed):

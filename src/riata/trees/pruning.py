@@ -56,16 +56,11 @@ def pruned(tree: Tree, alpha: float) -> Tree:
     nodes["link"][~is_leaf] = (np.cumsum(kept) - 1)[nodes["link"][~is_leaf]]
     nodes["link"][is_leaf], nodes["test"][is_leaf] = ~np.arange(leaves.sum()), 0
     nodes["threshold"][is_leaf] = tree.weighted_n_node_samples[leaves]
-    arrays = tree.arrays() | {"nodes": nodes, "impurity": tree.impurity[kept]}
-    values = tree.means()[leaves]
-    arrays |= {"leaf_rows": tree.n_node_samples[leaves].astype(np.int32), "leaf_values": values.ravel()}
+    arrays, means = {"nodes": nodes, "impurity": tree.impurity[kept]}, tree.means()
+    arrays |= {"leaf_rows": tree.n_node_samples[leaves], "leaf_values": means[leaves]}
+    if len(tree.node_values):
+        arrays["node_values"] = means[kept]
     if len(tree.leaf_starts):
-        shares = sparse.csr_array(values)
-        arrays["leaf_values"] = shares.data
-        arrays["leaf_starts"], arrays["leaf_classes"] = (
-            shares.indptr.astype("i4"),
-            shares.indices.astype("i4"),
-        )
-    for array in arrays.values():
-        array.flags.writeable = False
-    return Tree(tree.n_features, tree.width, arrays)
+        shares = sparse.csr_array(means[leaves])
+        arrays |= {"leaf_values": shares.data, "leaf_starts": shares.indptr, "leaf_classes": shares.indices}
+    return tree.replaced(tree.n_features, **arrays)

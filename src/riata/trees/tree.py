@@ -1,6 +1,5 @@
 """`Tree`, a grown tree as a few flat arrays."""
 
-from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +10,7 @@ from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.stored import Stored, public
 from riata.trees import _walk
 from riata.trees._grow import NODE
+from riata.trees.answers import places_by_tree, walkable
 
 Places: TypeAlias = NDArray[np.int32]
 
@@ -25,16 +25,28 @@ _ARRAYS: dict[str, Any] = {
     "leaf_classes": np.int32,
     "leaf_values": np.float64,
     "codes": np.int32,
+    "node_values": np.float64,
+    "set_sizes": np.int32,
 }
+_NO_PARTS = dict.fromkeys(_ARRAYS, b"")
 
 
-def walkable(X: Matrix) -> Matrix:
-    """X as trees read it: if it is sparse, in rows whose columns are sorted and distinct."""
-    if isinstance(X, np.ndarray):
-        return X
-    rows = sparse.csr_array(X, copy=True)
-    rows.sum_duplicates()
-    return rows
+def _read_only(name: str) -> Any:
+    return property(lambda tree: np.frombuffer(tree.packed.part(name), _ARRAYS[name]))
+
+
+def _checked_rows(X: Any) -> Matrix:
+    if not hasattr(X, "tocsr"):
+        X = np.asarray(X)
+        X = np.require(X, np.float32 if X.dtype == np.float32 else np.float64, "A")
+    elif X.format == "csr":
+        X = sparse.csr_array((X.data, X.indices, X.indptr), shape=X.shape)
+        X.check_format(full_check=True)
+    else:
+        raise ValueError(f"X is a sparse matrix in {X.format} format; convert it with tocsr()")
+    if X.ndim != 2:
+        raise ValueError(f"X must have rows and columns; got shape {X.shape}")
+    return walkable(X)
 
 
 @public
@@ -42,7 +54,7 @@ class Tree(Stored):
     """The structure of a fitted tree: a model's ``tree_``. Node 0 is the root.
 
     Only leaves store their values, and a classifier's only for the classes that they hold. The arrays by
-    node, which have scikit-learn's names, are worked out when asked for.
+    node, which have scikit-learn's names, are worked out when asked for. Nothing in it can be changed.
 
     Attributes
     ----------
@@ -57,103 +69,71 @@ class Tree(Stored):
         Where a missing value goes.
     impurity, n_node_samples, weighted_n_node_samples : ndarray of shape (node_count,)
         Of the training rows at each node.
-    value : ndarray of shape (node_count, 1, n_classes) or (node_count, n_targets, 1)
-        Their classes' shares, or their means.
+    value : ndarray of shape (node_count, n_outputs, n_classes) or (node_count, n_targets, 1)
+        Their classes' shares, or their means or medians.
     """
 
-    nodes: NDArray[Any]
-    impurity: Floats
-    leaf_rows: Places
-    leaf_starts: Places
-    leaf_classes: Places
-    leaf_values: Floats
-    codes: Places
+    nodes: NDArray[Any] = _read_only("nodes")
+    impurity: Floats = _read_only("impurity")
+    leaf_rows: Places = _read_only("leaf_rows")
+    leaf_starts: Places = _read_only("leaf_starts")
+    leaf_classes: Places = _read_only("leaf_classes")
+    leaf_values: Floats = _read_only("leaf_values")
+    codes: Places = _read_only("codes")
+    #: Every node's values, if they do not follow from the leaves': medians do not.
+    node_values: Floats = _read_only("node_values")
+    #: For several sets of classes, the number in each.
+    set_sizes: Places = _read_only("set_sizes")
 
-    def __init__(self, n_features: int, width: int, arrays: dict[str, NDArray[Any]]) -> None:
-        self.n_features, self.width = n_features, width
-        self.__dict__.update(arrays)
+    def __init__(self, n_features: int, width: int, parts: dict[str, bytes]) -> None:
+        self.packed = _walk.Packed(n_features, width, _NO_PARTS | parts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        held = {name: array for name, array in self.arrays().items() if len(array)}
+        state = super().__getstate__() | held | {"n_features": self.n_features, "width": self.width}
+        del state["packed"]
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         loaded = Stored()
         loaded.__setstate__(state)
-        given = vars(loaded)
+        given, parts = vars(loaded), {}
         for name, dtype in _ARRAYS.items():
-            array = given.get(name)
+            array = given.get(name, np.empty(0, dtype))
             if not (
                 isinstance(array, np.ndarray) and array.ndim == 1 and np.can_cast(array.dtype, dtype, "equiv")
             ):
                 raise ValueError(f"the stored tree is corrupt: {name} is not a flat array of the right type")
-        if not all(type(given.get(name)) is int and given[name] > 0 for name in ("n_features", "width")):
+            parts[name] = array.astype(dtype, copy=False).tobytes()
+        if not all(
+            type(given.get(name)) is int and 0 < given[name] < 2**31 for name in ("n_features", "width")
+        ):
             raise ValueError("the stored tree is corrupt: its sizes are not positive whole numbers")
-        # Bytes cannot change, so what is checked here stays true.
-        arrays = {name: np.frombuffer(given[name].astype(t).tobytes(), t) for name, t in _ARRAYS.items()}
-        tree = Tree(given["n_features"], given["width"], arrays)
-        for part, is_sound in tree._checks():
-            if not is_sound:
-                raise ValueError(f"the stored tree is corrupt in its {part}; fit the model again")
-        self.__dict__.update(vars(tree))
-
-    def _checks(self) -> Iterator[tuple[str, Any]]:
-        """All that the kernels rely on. Each check may rely on those before it."""
-        n, link, test = len(self.nodes), self.nodes["link"], self.nodes["test"]
-        splits, n_leaves = np.flatnonzero(link >= 0), len(self.leaf_rows)
-        yield "sizes", n == 2 * n_leaves - 1 == len(self.impurity)
-        yield (
-            "links",
-            np.array_equal(np.sort(link[splits]), np.arange(1, n, 2)) and (link[splits] > splits).all(),
-        )
-        yield "leaves", np.array_equal(np.sort(~link[link < 0]), np.arange(n_leaves))
-        yield "features", ((test >= 0) & (test >> FLAG_BITS < self.n_features)).all()
-        starts, classes = self.leaf_starts.astype(np.int64), self.leaf_classes
-        if len(starts):
-            yield "leaves", len(starts) == n_leaves + 1 and starts[0] == 0 and (np.diff(starts) > 0).all()
-            yield "values", starts[-1] == len(classes) == len(self.leaf_values)
-            yield "classes", ((classes >= 0) & (classes < self.width)).all()
-        else:
-            yield "values", len(self.leaf_values) == n_leaves * self.width
-        sets = self.nodes["threshold"][test & BY_CATEGORY > 0]
-        yield "categories", ((sets >= 0) & (sets < len(self.codes))).all()
-        sets = sets.astype(np.int64)
-        yield "categories", ((self.codes[sets] >= 0) & (sets + self.codes[sets] < len(self.codes))).all()
+        self.packed = _walk.Packed(given["n_features"], given["width"], parts)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """What the tree stores."""
         return {name: getattr(self, name) for name in _ARRAYS}
 
-    def _reached(self, X: Matrix) -> Places:
-        if X.shape[1] != self.n_features:
-            raise ValueError(f"X has {X.shape[1]} features, but the tree is expecting {self.n_features}")
-        reached = np.empty(X.shape[0], np.int32)
-        if isinstance(X, np.ndarray):
-            _walk.descend_dense(self.nodes, self.codes, X, reached)
-        else:
-            rows: Any = X if X.format == "csr" and X.has_canonical_format else walkable(X)
-            indices = rows.indptr.astype(np.int64, copy=False), rows.indices.astype(np.int32, copy=False)
-            _walk.descend_sparse(self.nodes, self.codes, *indices, rows.data, reached)
-        return reached
+    def replaced(self, n_features: int, **arrays: NDArray[Any]) -> "Tree":
+        """A tree that has these arrays instead."""
+        parts = {name: np.asarray(a, _ARRAYS[name]).tobytes() for name, a in (self.arrays() | arrays).items()}
+        return Tree(n_features, self.width, parts)
 
-    def apply(self, X: Matrix) -> Indices:
-        """The leaf of each row of a float matrix, in which a category is its code."""
-        return self._reached(X).astype(np.intp)
+    def apply(self, X: Any) -> Indices:
+        """The leaf of each row of an array or a CSR matrix, in which a category is its code."""
+        return places_by_tree([self.packed], _checked_rows(X), _walk.Answer.NODE)[:, 0]
 
-    def add_to(self, out: Floats, X: Matrix, scale: float = 1, vote: bool = False) -> Floats:
-        """Add `scale` times each row's means or class shares to `out`; with `vote`, all to the top class."""
-        if out.shape != (X.shape[0], self.width):
-            raise ValueError(f"the tree has {self.width} outputs, and its model has {out.shape[1]}")
-        leaves = self.leaf_starts, self.leaf_classes, self.leaf_values
-        _walk.add_leaves(self.nodes, *leaves, self._reached(X), scale, vote, out)
-        return out
-
-    def decision_path(self, X: Matrix) -> sparse.csr_array:
+    def decision_path(self, X: Any) -> sparse.csr_array:
         """A row for each of X's, with 1 for each node that it passes."""
-        parent, node = self.parents(), self.apply(X)
-        ends = np.cumsum(self.depths()[node] + 1)
-        passed, place = np.empty(ends[-1], np.intp), ends - 1
-        while len(node):
-            passed[place] = node
-            node, place = parent[node[node > 0]], place[node > 0] - 1
-        shape = len(ends), self.node_count
-        return sparse.csr_array((np.ones(len(passed), np.intp), passed, np.r_[0, ends]), shape=shape)
+        return self.paths_to(self.apply(X))
+
+    def paths_to(self, nodes: Indices) -> sparse.csr_array:
+        """A row for each of these nodes, with 1 for it and for each above it."""
+        starts = np.r_[0, np.cumsum(self.depths()[nodes] + 1)]
+        passed = _walk.paths(self.parents(), np.arange(self.node_count)[nodes], starts)
+        shape = len(nodes), self.node_count
+        return sparse.csr_array((np.ones(len(passed), np.intp), passed, starts), shape=shape)
 
     def _summed(self, by_leaf: NDArray[Any]) -> Floats:
         """For each node, the sum over its leaves of an array in the order of their numbers."""
@@ -163,7 +143,9 @@ class Tree(Stored):
         return amounts
 
     def means(self) -> Floats:
-        """Each node's means or class shares, as (node_count, width)."""
+        """Each node's means, medians or class shares, as (node_count, width)."""
+        if len(self.node_values):
+            return self.node_values.reshape(self.node_count, -1)
         values = self.leaf_values
         if len(self.leaf_starts):
             parts = values, self.leaf_classes, self.leaf_starts
@@ -171,7 +153,7 @@ class Tree(Stored):
         values, weight = values.reshape(self.n_leaves, -1), self.weighted_n_node_samples
         leaves = np.flatnonzero(~self.is_split)
         leaves = leaves[np.argsort(~self.nodes["link"][leaves])]
-        share, origin = (weight / weight[0])[:, None], 0 if len(self.leaf_starts) else values[0]
+        share, origin = (weight / weight[0])[:, None], 0 if self._has_classes else values[0]
         means = origin + self._summed((values - origin) * share[leaves]) / share
         means[leaves] = values
         return np.asarray(means)
@@ -210,8 +192,15 @@ class Tree(Stored):
         place, nodes = np.zeros(self.n_features, np.int32), self.nodes.copy()
         place[features] = np.arange(len(features))
         nodes["test"] = place[nodes["test"] >> FLAG_BITS] << FLAG_BITS | nodes["test"] & (1 << FLAG_BITS) - 1
-        nodes.flags.writeable = False
-        return Tree(len(features), self.width, self.arrays() | {"nodes": nodes})
+        return self.replaced(len(features), nodes=nodes)
+
+    @property
+    def n_features(self) -> int:
+        return self.packed.n_features
+
+    @property
+    def width(self) -> int:
+        return self.packed.width
 
     @property
     def is_split(self) -> NDArray[np.bool_]:
@@ -262,7 +251,16 @@ class Tree(Stored):
 
     @property
     def value(self) -> Floats:
-        return np.expand_dims(self.means(), 1 if len(self.leaf_starts) else 2)
+        means, sizes = self.means(), self.set_sizes
+        if not len(sizes):
+            return np.expand_dims(means, 1 if self._has_classes else 2)
+        value = np.zeros((self.node_count, len(sizes), sizes.max()))
+        value[:, np.arange(sizes.max()) < sizes[:, None]] = means
+        return value
+
+    @property
+    def _has_classes(self) -> bool:
+        return bool(len(self.leaf_starts) or len(self.set_sizes))
 
     def __repr__(self) -> str:
         return f"<Tree of {self.n_leaves:,} leaves, depth {self.max_depth}>"

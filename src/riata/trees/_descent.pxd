@@ -1,0 +1,189 @@
+# Send rows down a tree. No descent recurses, so depth costs no stack.
+
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+from riata._core.elementary cimport Bits
+from riata._core.vector cimport prefetch, real
+from riata.trees._node cimport BY_CATEGORY, FLAG_BITS, MISSING_RIGHT, Node
+from riata.trees._parts cimport Parts
+
+
+cdef enum:
+    # Dense rows that descend together, so that each one's loads overlap with the others'.
+    DENSE_GROUP = 256
+    # Steps between dropping the rows that have arrived: dropping stalls, and a row at its leaf idles.
+    STEPS = 4
+    # Sparse rows that descend together, each as a bit of one word.
+    SPARSE_GROUP = 64
+    # Places in a row's table of hints: more spare more searches, and take more cache.
+    HINTS = 512
+
+
+# Compressed rows, whose columns are sorted and distinct. `present[column & wrap]` has a bit for each row of
+# the group that stores that column, or another that shares its place. A row's hint for a column is
+# where in the row it may be.
+cdef struct SparseRows:
+    const int64_t* starts
+    const int32_t* columns
+    const double* values
+    uint64_t* present
+    uint32_t wrap
+    uint16_t* hints
+
+
+cdef inline Py_ssize_t last_up_to(const int32_t* items, Py_ssize_t n, int32_t x) noexcept nogil:
+    """The last place among n > 0 sorted items that holds at most x, or else 0. It has no branch to guess."""
+    cdef Py_ssize_t half, low = 0
+    while n > 1:
+        half = n >> 1
+        low += half & -<Py_ssize_t>(items[low + half] <= x)
+        n -= half
+    return low
+
+
+cdef inline int32_t side(const Node* node, const int32_t* codes, double x) noexcept nogil:
+    """1 for the right."""
+    cdef int32_t usual = node.test & MISSING_RIGHT
+    if not (x != x or node.test & BY_CATEGORY):
+        return x > node.threshold
+    if not 0 <= x < 2147483648.0:
+        return usual
+    codes += <Py_ssize_t>node.threshold
+    return usual ^ (codes[0] > 0 and codes[1 + last_up_to(codes + 1, codes[0], <int32_t>x)] == x)
+
+
+cdef inline void descend_dense(
+    const Parts* tree, const real* X, Py_ssize_t row_step, Py_ssize_t column_step, Py_ssize_t n,
+    int32_t* reached,
+) noexcept nogil:
+    """The node at which each of a group's rows ends."""
+    cdef const real* rows[DENSE_GROUP]
+    cdef int32_t numbers[DENSE_GROUP]
+    cdef int32_t kept[DENSE_GROUP]
+    # Volatile stops the compiler from gathering into vectors, which is slower than loading each.
+    cdef volatile int32_t* places = kept
+    cdef Py_ssize_t i, n_kept, steps = min(STEPS, tree.n_nodes // 2)
+    cdef const Node* root = tree.nodes
+    cdef const int32_t* codes = tree.codes.items
+    cdef const Node* node
+    cdef int32_t place, child
+    cdef double x, threshold = root.threshold
+    cdef const real* column = X + (root.test >> FLAG_BITS) * column_step
+    cdef bint plain = not tree.has_sets
+    if plain and root.link >= 0:
+        child = root.test & MISSING_RIGHT
+        for i in range(n):
+            x = column[i * row_step]
+            reached[i] = 1 + (x > threshold) + ((x != x) & child)
+        if steps == 1:
+            return
+    else:
+        for i in range(n):
+            reached[i] = 0
+    for i in range(n):
+        rows[i], numbers[i], kept[i] = X + i * row_step, i, reached[i]
+    while n:
+        for _ in range(steps):
+            if plain:
+                for i in range(n):
+                    place = places[i]
+                    node = root + place
+                    x = rows[i][(node.test >> FLAG_BITS) * column_step]
+                    child = node.link + (x > node.threshold)
+                    if x != x:
+                        child += node.test & MISSING_RIGHT
+                    # A leaf's link is negative, and a child comes after its parent.
+                    places[i] = place = max(place, child)
+                    prefetch(root + place)
+            else:
+                for i in range(n):
+                    place = places[i]
+                    node = root + place
+                    x = rows[i][(node.test >> FLAG_BITS) * column_step]
+                    places[i] = place = max(place, node.link + side(node, codes, x))
+                    prefetch(root + place)
+        n_kept = 0
+        for i in range(n):
+            reached[numbers[i]] = place = places[i]
+            rows[n_kept] = rows[i]
+            numbers[n_kept] = numbers[i]
+            places[n_kept] = place
+            n_kept += root[place].link >= 0
+        n = n_kept
+
+
+cdef inline Py_ssize_t lowest_bit(uint64_t bits) noexcept nogil:
+    """Its place, read from the exponent of a float."""
+    cdef Bits lowest
+    lowest.real = <double><int64_t>(bits & (~bits + 1))
+    return (lowest.whole >> 52 & 2047) - 1023
+
+
+cdef inline void mark_rows(const SparseRows* X, Py_ssize_t first, Py_ssize_t n, bint wanted) noexcept nogil:
+    """Fill `present` for a group, or clear it."""
+    cdef Py_ssize_t i, e, start
+    cdef int32_t column
+    cdef uint16_t* hints
+    cdef uint64_t* present = X.present
+    cdef const int32_t* columns = X.columns
+    cdef uint32_t wrap = X.wrap
+    if not wanted:
+        if X.starts[first + n] - X.starts[first] > wrap // 8:
+            memset(present, 0, (<size_t>wrap + 1) * sizeof(uint64_t))
+            return
+        for e in range(X.starts[first], X.starts[first + n]):
+            present[columns[e] & wrap] = 0
+        return
+    for i in range(n):
+        start, hints = X.starts[first + i], X.hints + i * HINTS
+        for e in range(start, X.starts[first + i + 1]):
+            column = columns[e]
+            present[column & wrap] |= <uint64_t>1 << i
+            hints[column & (HINTS - 1)] = <uint16_t>(e - start)
+
+
+cdef inline Py_ssize_t descend_sparse(
+    const Parts* tree, const SparseRows* X, Py_ssize_t first, Py_ssize_t n, int32_t* reached
+) noexcept nogil:
+    """The same for a marked group. Its rows follow the zeros' way as one, and only a row that stores the
+    node's column is looked at. Returns the number of steps."""
+    cdef uint64_t waiting[SPARSE_GROUP]
+    cdef int32_t waiting_at[SPARSE_GROUP]
+    cdef const int64_t* starts = X.starts + first
+    cdef const int32_t* codes = tree.codes.items
+    cdef const Node* root = tree.nodes
+    cdef const Node* node
+    cdef Py_ssize_t i, e, steps = 0, n_waiting = 1
+    cdef uint64_t rows, stored, leaving
+    cdef int32_t feature, zero_side, turns
+    waiting[0], waiting_at[0] = ~<uint64_t>0 >> (SPARSE_GROUP - n), 0
+    while n_waiting:
+        n_waiting -= 1
+        rows, node = waiting[n_waiting], root + waiting_at[n_waiting]
+        while node.link >= 0:
+            feature, steps = node.test >> FLAG_BITS, steps + 1
+            stored = X.present[feature & X.wrap] & rows
+            if not stored and node.threshold >= 0 and not node.test & BY_CATEGORY:
+                node = root + node.link
+                continue
+            zero_side, leaving = side(node, codes, 0), 0
+            while stored:
+                i = lowest_bit(stored)
+                stored &= stored - 1
+                e = starts[i] + X.hints[i * HINTS + (feature & (HINTS - 1))]
+                if e >= starts[i + 1] or X.columns[e] != feature:
+                    e = starts[i] + last_up_to(X.columns + starts[i], starts[i + 1] - starts[i], feature)
+                turns = (X.columns[e] == feature) & (side(node, codes, X.values[e]) ^ zero_side)
+                leaving |= <uint64_t>turns << i
+            if leaving == rows:
+                zero_side ^= 1
+            elif leaving:
+                waiting[n_waiting], waiting_at[n_waiting] = leaving, node.link + (zero_side ^ 1)
+                n_waiting += 1
+                rows ^= leaving
+            node = root + node.link + zero_side
+        while rows:
+            reached[lowest_bit(rows)] = node - root
+            rows &= rows - 1
+    return steps
