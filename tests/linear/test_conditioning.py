@@ -65,3 +65,10 @@ def test_an_unpenalised_polynomial_is_solved_and_a_duplicate_column_is_no_cause_
     y = np.sin(np.linspace(0, 12, 200))
     fitted = np.polynomial.Polynomial.fit(X[:, 0], y, 4)(X[:, 0])
     assert_allclose(riata.Lasso(0).fit(container(X), y).predict(X), fitted, atol=1e-4)
+
+
+def test_a_start_at_zero_converges_when_the_first_sweep_frees_far_more_columns_than_rows():
+    for seed in range(30):
+        X, y = data.regression(3, 24, seed=seed)
+        model = riata.Lasso(1e9, warm_start=True).fit(X, y).set_params(alpha=1e-4).fit(X, y)
+        assert Objective(X, y).violation(1e-4, model.coef_) < 1e-5

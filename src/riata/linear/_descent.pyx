@@ -245,7 +245,7 @@ cdef class Descent(Workspace):
         more and catch many coordinates at once.
         """
         cdef Py_ssize_t i, slot, n_caught = 0, first = -1, count = self.n_free
-        cdef double b, end, gain, bend, length = 1, safe = 1
+        cdef double b, end, gain, bend, reach, length = 1, safe = 1
         cdef double rise = dot(self.slope, self.step, count)
         cdef double curve = rise - dot(self.remainder, self.step, count)
         cdef double* overshoot = self.direction
@@ -256,20 +256,23 @@ cdef class Descent(Workspace):
             if end != b + self.step[i] and (end - b) / self.step[i] <= safe:
                 first, safe = i, (end - b) / self.step[i]
         while length > larger(safe, 0.01):
-            n_caught, gain, bend = 0, length * (rise - 0.5 * length * curve), 0
+            n_caught, gain, bend, reach = 0, length * (rise - 0.5 * length * curve), 0, 0
             for i in range(count):
                 slot = self.free[i]
                 end = self.coef[slot] + length * self.step[i]
                 overshoot[n_caught] = end - stay_smooth(self.penalty + slot, self.coef[slot], end)
                 if overshoot[n_caught] != 0:
                     gain -= overshoot[n_caught] * ((1 - length) * self.slope[i] + length * self.remainder[i])
+                    reach += fabs(overshoot[n_caught]) * self.norm[slot]
                     self.changed[n_caught] = slot
                     n_caught += 1
             self.model.spread(self.changed, n_caught, overshoot, self.image)
             self.model.collect(self.image, self.changed, n_caught, self.curved)
             for i in range(n_caught):
                 bend += overshoot[i] * (self.curved[i] + self.ridge[self.changed[i]] * overshoot[i])
-            if gain - 0.5 * bend > safe * (rise - 0.5 * safe * curve) + 1e-6 * bend:
+            # Along a flat direction the overshoot is huge, and its bend is what is left after cancellation.
+            gain -= 1e-6 * bend + ROUNDING * reach * reach
+            if gain - 0.5 * bend > safe * (rise - 0.5 * safe * curve):
                 break
             length, n_caught = 0.5 * length, 0
         if n_caught:
