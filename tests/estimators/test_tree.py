@@ -67,6 +67,16 @@ def test_a_monotonic_constraint_holds_everywhere(y, splitter):
         assert rise.min() == 0 < rise.max()
 
 
+@pytest.mark.parametrize(("name", "y"), [("DecisionTreeRegressor", Y), ("DecisionTreeClassifier", Y > 14)])
+@pytest.mark.parametrize("alpha", [0, 0.005])
+def test_a_monotonic_tree_is_scikit_learns(name, y, alpha):
+    settings = {"monotonic_cst": [1, 1, 0, 1, 0, 0], "min_samples_leaf": 12, "ccp_alpha": alpha}
+    ours, theirs = (
+        getattr(home, name)(random_state=0, **settings).fit(X, y, WEIGHT) for home in (riata, peer)
+    )
+    assert_allclose(ours.tree_.value[ours.apply(X)], theirs.tree_.value[theirs.apply(X)], atol=1e-12)
+
+
 def test_a_missing_value_that_the_fit_never_saw_goes_to_the_heavier_side():
     model = riata.DecisionTreeRegressor()
     assert model.fit([[0], [1], [2]], [5, 7, 7]).predict([[np.nan]]) == 7
@@ -135,7 +145,7 @@ def test_cv_prunes_away_the_splits_of_noise():
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("criterion", "poisson"),
+        ("criterion", "gini"),
         ("splitter", "worst"),
         ("max_depth", 0),
         ("min_samples_split", 1),

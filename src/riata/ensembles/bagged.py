@@ -68,7 +68,7 @@ class Bagged(RowModel):
         def shape(fit: Any) -> Any:
             layout = fit["_layout"] or {}
             columns = fit["n_features_in_"], layout.get("names"), layout.get("levels")
-            return columns, fit["n_outputs_"], list(fit.get("classes_", ()))
+            return columns, fit["n_outputs_"], [np.ravel(one).tolist() for one in fit.get("classes_", ())]
 
         if shape(sample.learnt) != shape(options):
             raise ValueError(
@@ -104,7 +104,13 @@ class Bagged(RowModel):
         require_room(count)
         vote = parameters.choice("voting", options.get("voting", "soft"), ("soft", "hard")) == "hard"
         sample = read_sample(
-            X, y, sample_weight, options, classifies=is_classifier(self), coded=is_tree(template)
+            X,
+            y,
+            sample_weight,
+            options,
+            classifies=is_classifier(self),
+            several=self._takes_several,
+            coded=is_tree(template),
         )
         # A forest weighs its classes once, over all rows. With "balanced_subsample", each tree does.
         class_weight = None if vars(template).get("class_weight") else options.get("class_weight")

@@ -60,7 +60,7 @@ class Boosted(RowModel):
         seeds = draw_seeds(options["random_state"], count)
         coded = is_tree(self._template())
         return read_sample(
-            X, y, sample_weight, options, classifies=classifies, coded=coded, one_target=True
+            X, y, sample_weight, options, classifies=classifies, coded=coded, several=False
         ), seeds
 
     def _boost(self, sample: Sample, seeds: list[int]) -> Rounds:

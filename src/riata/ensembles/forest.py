@@ -12,7 +12,7 @@ from riata._core.stored import public
 from riata.ensembles.bagged import Bagged
 from riata.ensembles.members import mean_importances
 from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from riata.estimators.tree_base import RowClassifier, RowRegressor
+from riata.estimators.tree_base import LabelsClassifier, RowRegressor
 from riata.estimators.tree_options import read_part, tree_documented
 from riata.estimators.tree_sample import read_rows
 from riata.trees._walk import Answer
@@ -60,7 +60,7 @@ class Forest(Bagged):
 
 @public
 @tree_documented
-class RandomForestClassifier(RowClassifier, Forest):
+class RandomForestClassifier(LabelsClassifier, Forest):
     """Exact trees, each on a bootstrap of the rows, with columns drawn for each split, each tree or both.
 
     Parameters
@@ -77,12 +77,12 @@ class RandomForestClassifier(RowClassifier, Forest):
     estimators_samples_, estimators_features_ : list of ndarray
         The rows and columns that each tree drew.
     classes_ : ndarray of shape (n_classes,)
-        The classes that have positive weight.
+        The classes that have positive weight; a list of such arrays if y has several columns.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's mean share of the impurity that a tree removes. It favours columns with many values.
     oob_decision_function_ : ndarray of shape (n_samples, n_classes)
         With `oob_score`: each row's probabilities by the trees that left it out. NaN if none did, or if the
-        row has no weight.
+        row has no weight. Several labels add a last axis.
     oob_score_ : float
         With `oob_score`: the score of the other rows.
     oob_errors_ : ndarray of shape (n_estimators,)

@@ -11,6 +11,7 @@ from sklearn.metrics import r2_score
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.threads import checkpoint, thread_map
+from riata.estimators.tree_labels import by_set
 from riata.estimators.tree_sample import Sample, as_given
 from riata.trees.answers import walkable
 
@@ -49,9 +50,8 @@ class OutOfBag:
 
     def attributes(self, scorer: Any) -> dict[str, Any]:
         sample, (outputs, errors) = self.sample, self.predictions()
-        known, classes = ~np.isnan(outputs[:, 0]), sample.classes
-        truth = sample.answers()[known]
-        guess = as_given(outputs[known]) if classes is None else classes[outputs[known].argmax(axis=1)]
+        known, classifies = ~np.isnan(outputs[:, 0]), bool(sample.n_classes or sample.label_sets)
+        truth, guess = sample.answers()[known], sample.guesses(outputs[known])
         if known.sum() < 2:
             message = (
                 "Fewer than two rows were left out, so oob_score_ is NaN; add members or lower max_samples."
@@ -60,17 +60,17 @@ class OutOfBag:
             score = np.nan
         elif callable(scorer):
             score = scorer(truth, guess)
+        elif classifies:
+            score = 1 - errors[-1]
         else:
-            score = (
-                r2_score(truth, guess, sample_weight=sample.weight[known])
-                if classes is None
-                else 1 - errors[-1]
-            )
+            score = r2_score(truth, guess, sample_weight=sample.weight[known])
         given = np.full((sample.features.matrix.shape[0], sample.width), np.nan)
         given[slice(None) if sample.kept is None else sample.kept] = outputs
-        result = (
-            {"oob_prediction_": as_given(given)} if classes is None else {"oob_decision_function_": given}
-        )
+        if sample.label_sets:
+            parts = by_set(given, sample.label_sets)
+            most = max(part.shape[1] for part in parts)
+            given = np.dstack([np.pad(part, [(0, 0), (0, most - part.shape[1])]) for part in parts])
+        result = {"oob_decision_function_": given} if classifies else {"oob_prediction_": as_given(given)}
         return result | {"oob_score_": float(score), "oob_errors_": errors}
 
     def _rises(self, member: int) -> Floats:

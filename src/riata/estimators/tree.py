@@ -3,13 +3,13 @@
 from typing import Any
 
 from riata._core.stored import public
-from riata.estimators.tree_base import PlainTree, RowClassifier, RowRegressor
+from riata.estimators.tree_base import LabelsClassifier, PlainTree, RowRegressor
 from riata.estimators.tree_options import tree_documented
 
 
 @public
 @tree_documented
-class DecisionTreeClassifier(RowClassifier, PlainTree):
+class DecisionTreeClassifier(LabelsClassifier, PlainTree):
     """A classification tree. Each split is the one that lowers the weighted impurity most.
 
     Splits are exact, in the full precision of X. Of equal splits, the first column and the lowest threshold
@@ -24,7 +24,7 @@ class DecisionTreeClassifier(RowClassifier, PlainTree):
     tree_ : Tree
         The structure.
     classes_ : ndarray of shape (n_classes,)
-        The classes that have positive weight.
+        The classes that have positive weight; a list of such arrays if y has several columns.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the impurity that the splits remove.
     max_features_, n_classes_, n_outputs_ : int
@@ -82,9 +82,9 @@ class DecisionTreeClassifier(RowClassifier, PlainTree):
 @public
 @tree_documented
 class DecisionTreeRegressor(RowRegressor, PlainTree):
-    """A regression tree. Each split is the one that lowers the weighted squared error most.
+    """A regression tree. Each split is the one that lowers the weighted `criterion` most.
 
-    Splits are exact, and depend on neither the offset nor the units of y.
+    Splits are exact. They depend neither on the units of y nor, but for Poisson's, on its offset.
 
     Parameters
     ----------

@@ -17,6 +17,7 @@ from riata.estimators import parameters
 from riata.estimators.base import Estimator
 from riata.estimators.labels import class_weights
 from riata.estimators.summary import Terms, figure
+from riata.estimators.tree_labels import by_set, label_weights, likeliest_labels
 from riata.estimators.tree_options import read_plan
 from riata.estimators.tree_sample import Sample, as_given, draw_seeds, read_rows, read_sample
 from riata.estimators.tree_text import Wording
@@ -33,6 +34,8 @@ class RowModel(Estimator):
 
     _knobs: tuple[str, ...] = ()
     _settings: tuple[str, ...] = ()
+    #: Whether y may have several columns.
+    _takes_several = False
     n_jobs: int | None
 
     def _threads(self, X: Matrix, n_trees: int = 1) -> AbstractContextManager[None]:
@@ -79,13 +82,40 @@ class RowClassifier(ClassifierMixin, RowModel):
         """The probability of each class for each row, in the order of `classes_`."""
         return self._outputs(read_rows(self, X))
 
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`."""
+        shares = self.predict_proba(X)
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            return list(map(np.log, shares)) if isinstance(shares, list) else np.log(shares)
+
+
+class LabelsClassifier(RowClassifier):
+    """It may have several labels for each row, and then `classes_` is a list."""
+
+    _takes_several = True
+    classes_: Any
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row, in a column for each of y's; of equals, the first."""
+        self._require_fitted()
+        if isinstance(self.classes_, list):
+            return likeliest_labels(self._outputs(read_rows(self, X)), self.classes_)
+        return super().predict(X)
+
+    def predict_proba(self, X: Any) -> Any:
+        """The probability of each class for each row, in the order of `classes_`; a list if that is one."""
+        outputs = super().predict_proba(X)
+        return by_set(outputs, self.classes_) if isinstance(self.classes_, list) else outputs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        return tags
 
 
 class RowRegressor(RegressorMixin, RowModel):
+    _takes_several = True
+
     def predict(self, X: Any) -> Floats:
         """The predicted target of each row, or a column for each of several."""
         return as_given(self._outputs(read_rows(self, X)))
@@ -97,11 +127,20 @@ class RowRegressor(RegressorMixin, RowModel):
 
 
 def with_class_weights(class_weight: Any, sample: Sample, weight: Floats) -> Floats:
-    if class_weight is None or sample.classes is None:
+    if class_weight is None:
         return weight
-    weight = weight * class_weights(class_weight, sample.classes, sample.y.astype(np.intp), weight)[sample.y]
+    if sample.classes is None:
+        weight = weight * label_weights(class_weight, sample.label_sets, sample.y, weight)
+    else:
+        weight = (
+            weight * class_weights(class_weight, sample.classes, sample.y.astype(np.intp), weight)[sample.y]
+        )
     if not weight.any():
         raise ValueError("class_weight is zero for every class of a tree's rows; give them a positive weight")
+    if not weight.max() < np.finfo(float).max / len(weight):
+        raise ValueError(
+            f"class_weight takes a weight to {weight.max():g}, so a sum may overflow; scale it down"
+        )
     return weight
 
 
@@ -122,7 +161,9 @@ class TreeModel(RowModel):
     tree_: Tree
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Sample:
-        return read_sample(X, y, sample_weight, vars(self), classifies=is_classifier(self))
+        return read_sample(
+            X, y, sample_weight, vars(self), classifies=is_classifier(self), several=self._takes_several
+        )
 
     def _grow(self, sample: Sample, *, prune: bool = True) -> tuple[Tree, dict[str, Any]]:
         options = vars(self)
@@ -210,8 +251,8 @@ class PlainTree(TreeModel):
         ----------
         X : array-like, sparse matrix or DataFrame of shape (n_samples, n_features)
             The rows. NaN is a missing value. A table's text and category columns are split as sets.
-        y : array-like of shape (n_samples,)
-            The classes or the target. A regressor also takes a column for each of several targets.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The classes or the target, or a column for each of several.
         sample_weight : array-like of shape (n_samples,), optional
             How many times each row counts.
 

@@ -39,6 +39,10 @@ class PrunedTree(TreeModel):
     rule: str
     random_state: Any
 
+    def _loss_name(self) -> str:
+        names = {"absolute_error": "mean absolute error", "poisson": "mean Poisson deviance"}
+        return names.get(self._fitted_with["criterion"], super()._loss_name())
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow a tree on all rows and one for each fold, and prune the first as far as the others advise.
 
@@ -171,7 +175,7 @@ class DecisionTreeRegressorCV(RowRegressor, PrunedTree):
     Attributes
     ----------
     ccp_alpha_, cv_, cv_leaves_, tree_, feature_importances_
-        As in `DecisionTreeClassifierCV`. The default loss is the mean squared error.
+        As in `DecisionTreeClassifierCV`. The default loss is the `criterion`'s.
 
     Examples
     --------

@@ -1,25 +1,24 @@
 """The parameters that trees and their ensembles share: what they mean, and their checks."""
 
-import inspect
 from collections.abc import Mapping
+from functools import partial
 from math import ceil, log2, sqrt
 from numbers import Integral, Real
-from textwrap import fill, indent
 from typing import Any
 
 import numpy as np
 
 from riata.estimators import parameters
-from riata.estimators.documentation import Documented, documented
+from riata.estimators.documentation import documented
 from riata.estimators.tree_sample import Sample
 from riata.trees.growth import UNLIMITED, Plan
 
-_MARK = "(shared parameters)"
 _SHARED = {
     "criterion": (
         "str",
         'For classes, "gini", "entropy" (or "log_loss") or "error", the weighted share misclassified. For '
-        'numbers, "squared_error".',
+        'numbers, "squared_error"; "absolute_error", whose leaves are medians; or "poisson", the deviance of '
+        "counts, whose leaves are positive.",
     ),
     "splitter": ('{"best", "random"}', "Try every threshold of a numeric column, or one at random."),
     "max_depth": ("int", "The most splits from the root to a leaf."),
@@ -71,18 +70,7 @@ _SHARED = {
 }
 
 
-def tree_documented(item: Documented) -> Documented:
-    """`documented`, with the meanings that parameters have for trees."""
-    target: Any = item
-    text = inspect.cleandoc(target.__doc__ or "")
-    entries = [
-        f"{name} : {_SHARED[name][0]}, default={parameter.default!r}\n"
-        + indent(fill(_SHARED[name][1], 100) + "\n", "    ")
-        for name, parameter in inspect.signature(target).parameters.items()
-        if name in _SHARED and f"\n{name} :" not in text
-    ]
-    target.__doc__ = text.replace(_MARK, "".join(entries) + _MARK)
-    return documented(item)
+tree_documented = partial(documented, family=_SHARED)
 
 
 def read_part(name: str, value: Any, whole: int) -> int:
@@ -118,22 +106,34 @@ def _directions(values: Any, sample: Sample) -> bytes | None:
     features.require(
         "monotonic_cst", ordered | (directions == 0), "must be 0, since categories have no order,"
     )
-    if sample.width > (2 if sample.n_classes else 1):
+    if sample.label_sets or sample.width > (2 if sample.n_classes else 1):
         raise ValueError(f"monotonic_cst needs one target or two classes; y has {sample.width}")
     return directions.astype(np.int8).tobytes() if directions.any() else None
 
 
+def _criterion(value: Any, sample: Sample) -> str:
+    if sample.n_classes or sample.label_sets:
+        names = ["gini", "entropy", "log_loss"] + ["error"] * (not sample.label_sets)
+        return parameters.choice("criterion", value, names).replace("log_loss", "entropy")
+    criterion = parameters.choice("criterion", value, ("squared_error", "absolute_error", "poisson"))
+    if criterion == "poisson" and not 0 <= sample.y.min() <= sample.y.max() > 0:
+        raise ValueError(
+            f'criterion="poisson" needs counts, none negative and some positive; y runs from '
+            f"{sample.y.min():g} to {sample.y.max():g}"
+        )
+    return criterion
+
+
 def read_plan(options: Mapping[str, Any], sample: Sample, n_features: int, *, shuffled: bool = False) -> Plan:
     """The plan for a tree that sees `n_features` of the sample's columns."""
-    criteria = ("gini", "entropy", "log_loss", "error") if sample.n_classes else ("squared_error",)
-    criterion, n = parameters.choice("criterion", options["criterion"], criteria), len(sample.y)
+    criterion, n = _criterion(options["criterion"], sample), len(sample.y)
     max_features = read_part("max_features", options["max_features"], n_features)
     random_cuts = parameters.choice("splitter", options["splitter"], ("best", "random")) == "random"
     fraction = parameters.number(
         "min_weight_fraction_leaf", options["min_weight_fraction_leaf"], 0, 0.5, ends="[]"
     )
     return Plan(
-        "entropy" if criterion == "log_loss" else criterion,
+        criterion,
         max_features,
         _limit("max_depth", options["max_depth"], 1),
         _limit("max_leaf_nodes", options["max_leaf_nodes"], 2),
@@ -145,4 +145,5 @@ def read_plan(options: Mapping[str, Any], sample: Sample, n_features: int, *, sh
         random_cuts,
         shuffled or random_cuts or max_features < n_features,
         _directions(options["monotonic_cst"], sample),
+        tuple(map(len, sample.label_sets)),
     )

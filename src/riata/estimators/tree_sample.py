@@ -14,6 +14,13 @@ from riata._core.folds import Fold
 from riata.estimators.features import Features, learn_features, read_features
 from riata.estimators.labels import read_labels
 from riata.estimators.rows import read_target, read_weight
+from riata.estimators.tree_labels import (
+    LabelSets,
+    by_set,
+    likeliest_labels,
+    likeliest_places,
+    read_label_sets,
+)
 from riata.selection.splits import make_folds
 from riata.trees.answers import walkable
 
@@ -52,7 +59,8 @@ def draw_seeds(random_state: Any, count: int) -> list[int]:
 class Sample:
     """The training rows of positive weight. `kept` gives their places among those given, or is None for all.
 
-    `y` has int32 places in `classes`; or, if that is None, a column for each target.
+    `y` has int32 places in `classes`; or, if that is None, a column for each target, or for each class
+    of the `label_sets`.
     """
 
     features: Features
@@ -61,6 +69,7 @@ class Sample:
     y: NDArray[Any]
     given_weight: Floats | None
     classes: NDArray[Any] | None
+    label_sets: LabelSets
     kept: Indices | None = None
 
     @property
@@ -83,22 +92,39 @@ class Sample:
     @property
     def learnt(self) -> dict[str, Any]:
         """The fitted attributes that describe X and y."""
+        if sets := self.label_sets:
+            sizes = np.array([len(classes) for classes in sets])
+            return self.columns_learnt | {"classes_": sets, "n_classes_": sizes, "n_outputs_": len(sets)}
         if self.classes is None:
             return self.columns_learnt | {"n_outputs_": self.width}
         return self.columns_learnt | {"classes_": self.classes, "n_classes_": self.n_classes, "n_outputs_": 1}
 
     def answers(self) -> NDArray[Any]:
         """y as users give it."""
-        return as_given(self.y) if self.classes is None else self.classes[self.y]
+        return self.guesses(self.y) if self.classes is None else self.classes[self.y]
+
+    def guesses(self, outputs: Floats) -> NDArray[Any]:
+        """What a model with these outputs predicts."""
+        if self.label_sets:
+            return likeliest_labels(outputs, self.label_sets)
+        return as_given(outputs) if self.classes is None else self.classes[outputs.argmax(axis=1)]
 
     def subset(self, rows: Indices) -> "Sample":
         """Some rows, with only the classes that they have."""
-        y, classes = self.y[rows], self.classes
+        y, classes, sets = self.y[rows], self.classes, self.label_sets
+        if sets:
+            present = y.max(axis=0) > 0
+            y, sets = (
+                y[:, present],
+                [one[kept] for one, kept in zip(sets, by_set(present, sets), strict=True)],
+            )
         if classes is not None:
             present = np.bincount(y, minlength=len(classes)) > 0
             y, classes = (np.cumsum(present, dtype=np.int32) - 1)[y], classes[present]
         weight = None if self.given_weight is None else self.given_weight[rows]
-        return replace(self, X=self.X[rows], y=y, given_weight=weight, classes=classes, kept=rows)
+        return replace(
+            self, X=self.X[rows], y=y, given_weight=weight, classes=classes, label_sets=sets, kept=rows
+        )
 
     def folds(self, cv: Any, X: Any, y: Any, groups: Any, random_state: Any) -> list[Fold]:
         """Folds over these rows. X and y are as the user gave them."""
@@ -108,7 +134,11 @@ class Sample:
         return make_folds(cv, X, y, groups, self.kept, stratify=stratify, random_state=random_state)
 
     def losses(self, outputs: Floats, rows: Any = slice(None)) -> Floats:
-        """For each of some rows, whether its highest output is the wrong class, or its squared error."""
+        """For each of some rows, whether a highest output is the wrong class, or its squared error."""
+        if sets := self.label_sets:
+            return (
+                np.any(likeliest_places(outputs, sets) != likeliest_places(self.y[rows], sets), axis=1) * 1.0
+            )
         if self.classes is None:
             return np.asarray(np.square(outputs - self.y[rows]).mean(axis=1))
         return np.asarray(outputs.argmax(axis=1) != self.y[rows], dtype=np.float64)
@@ -127,9 +157,12 @@ def read_sample(
     *,
     classifies: bool,
     coded: bool = True,
-    one_target: bool = False,
+    several: bool,
 ) -> Sample:
-    """Without `coded`, a table's categories become indicators, for members that are not trees."""
+    """Without `coded`, a table's categories become indicators, for members that are not trees.
+
+    With `several`, y may have more than one column.
+    """
     features, learnt = learn_features(X, options, sample_weight=sample_weight, coded=coded)
     n, p = features.matrix.shape
     if n > _MOST_ROWS or p > _MOST_COLUMNS:
@@ -138,15 +171,19 @@ def read_sample(
         )
     _refuse_infinity(features)
     weight, classes = read_weight(sample_weight, n), None
-    if classifies:
+    sets: LabelSets = []
+    targets: NDArray[Any]
+    if classifies and several and (labels := np.asanyarray(y)).ndim == 2 and labels.shape[1] > 1:
+        sets, targets = read_label_sets(labels, n)
+    elif classifies:
         classes, codes = read_labels(y, n)
-        targets: NDArray[Any] = codes.astype(np.int32)
+        targets = codes.astype(np.int32)
     else:
         targets = read_target(y, n)
-        if one_target and targets.ndim > 1:
+        if not several and targets.ndim > 1:
             targets = column_or_1d(targets, warn=not hasattr(y, "columns"))
         targets = targets.reshape(n, -1)
-    sample = Sample(features, learnt, walkable(features.matrix), targets, weight, classes)
+    sample = Sample(features, learnt, walkable(features.matrix), targets, weight, classes, sets)
     if weight is None:
         return sample
     if not weight.max() < np.finfo(float).max / n:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from riata.estimators.summary import figure, printable
+from riata.estimators.tree_labels import by_set
 
 _MOST_LEVELS = 8
 
@@ -45,7 +46,9 @@ class Wording:
         values = self.means[node]
         if self.classes is None:
             return figure(values)
-        return f"{printable(self.classes[values.argmax()])} ({values.max():.0%})"
+        sets = self.classes if isinstance(self.classes, list) else [self.classes]
+        pairs = zip(sets, by_set(values, sets), strict=True)
+        return ", ".join(f"{printable(one[shares.argmax()])} ({shares.max():.0%})" for one, shares in pairs)
 
     def size(self, node: int) -> str:
         return f"{self.rows[node]:,} row{'s' * int(self.rows[node] != 1)}"

@@ -2,10 +2,18 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+def rank_few(
+    values: NDArray[Any],
+    keys: NDArray[Any],
+    levels: NDArray[Any],
+    n_levels: NDArray[Any],
+    has_missing: NDArray[Any],
+) -> NDArray[Any]: ...
 def rank_segments(
     values: NDArray[Any],
     order: NDArray[Any],
     starts: NDArray[Any],
+    chosen: NDArray[Any],
     keys: NDArray[Any],
     levels: NDArray[Any],
     n_levels: NDArray[Any],

@@ -4,6 +4,9 @@ A value's key is its place among the column's distinct values. A missing value's
 """
 
 from libc.stdint cimport uint16_t
+from libc.string cimport memset
+
+from riata._core.elementary cimport Bits
 
 import numpy as np
 
@@ -14,26 +17,88 @@ cdef enum:
     LONGEST_ROW = 256
     SCATTERED = 12
 
+# Hashing ranks a column several times sooner than sorting, if it has few distinct values and many rows for
+# each. A column with more is given up as soon as that shows.
+cdef enum:
+    FEW_LEVELS = 255
+    ROWS_PER_LEVEL = 6
+    HASH_BITS = 11
+
 ctypedef fused rank:
     uint8_t
     uint16_t
     uint32_t
 
 
+cdef Py_ssize_t hash_ranks(
+    const double* values, Py_ssize_t n, uint32_t* keys, double* levels, uint8_t* has_missing
+) noexcept nogil:
+    """The number of distinct values, or −1 if they are too many. Number 0 is for none, or NaN."""
+    cdef uint8_t numbers[1 << HASH_BITS]
+    cdef double met[FEW_LEVELS + 1]
+    cdef uint32_t ranks[FEW_LEVELS + 1]
+    cdef Py_ssize_t i, j, place, count = 0, most = min(FEW_LEVELS, n // ROWS_PER_LEVEL)
+    cdef Bits value
+    memset(numbers, 0, sizeof(numbers))
+    has_missing[0] = False
+    for i in range(n):
+        value.real = values[i] + 0.0  # which makes −0 and 0 the same bits
+        if value.real != value.real:
+            keys[i], has_missing[0] = 0, True
+            continue
+        place = (value.whole ^ value.whole >> 32) * 0x9E3779B97F4A7C15ULL >> (64 - HASH_BITS)
+        while numbers[place] and met[numbers[place]] != value.real:
+            place = (place + 1) & ((1 << HASH_BITS) - 1)
+        if not numbers[place]:
+            if count == most:
+                return -1
+            count += 1
+            numbers[place], met[count] = count, value.real
+        keys[i] = numbers[place]
+    ranks[0] = count
+    for i in range(1, count + 1):
+        place = 0
+        for j in range(1, count + 1):
+            place += met[j] < met[i]
+        ranks[i], levels[place] = place, met[i]
+    for i in range(n):
+        keys[i] = ranks[keys[i]]
+    return count
+
+
+def rank_few(
+    const double[:, ::1] values, uint32_t[:, ::1] keys, double[:, ::1] levels, uint32_t[::1] n_levels,
+    uint8_t[::1] has_missing,
+):
+    """Rank those rows of `values` that have few distinct values, and list the others."""
+    cdef Py_ssize_t j, count, n_left = 0
+    cdef Py_ssize_t[::1] left = np.empty(values.shape[0], np.intp)
+    with nogil:
+        for j in range(values.shape[0]):
+            count = hash_ranks(&values[j, 0], values.shape[1], &keys[j, 0], &levels[j, 0], &has_missing[j])
+            n_levels[j], left[n_left] = count, j
+            n_left += count < 0
+    return np.asarray(left)[:n_left]
+
+
 def rank_segments(
     const double[::1] values, const Py_ssize_t[::1] order, const int64_t[::1] starts,
-    uint32_t[::1] keys, double[::1] levels, uint32_t[::1] n_levels, uint8_t[::1] has_missing,
+    const Py_ssize_t[::1] chosen, uint32_t[::1] keys, double[::1] levels, uint32_t[::1] n_levels,
+    uint8_t[::1] has_missing,
 ):
-    """Find the keys and distinct values of each segment. `order` sorts each one, counting from its start."""
-    cdef Py_ssize_t j, i, start, place
+    """Find the keys and distinct values of the `chosen` segments. `order` has a run for each, which sorts it,
+    counting from its start."""
+    cdef Py_ssize_t j, c, start, place, i = 0
     cdef uint32_t count
     cdef double value, last
     with nogil:
-        for j in range(starts.shape[0] - 1):
+        for c in range(chosen.shape[0]):
+            j = chosen[c]
             start, count, last = starts[j], 0, 0
             has_missing[j] = False
-            for i in range(start, starts[j + 1]):
+            for _ in range(start, starts[j + 1]):
                 place = start + order[i]
+                i += 1
                 value = values[place]
                 if value != value:
                     keys[place], has_missing[j] = count, True

@@ -1,89 +1,27 @@
 """Grow a tree from a heap of splits: newest first, or best first if the leaves are limited."""
 
-from libc.math cimport INFINITY, frexp, ldexp, log, round
-from libc.stdint cimport uint8_t, uint64_t
+from libc.math cimport INFINITY, log
+from libc.stdint cimport uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
-from riata._core.vector cimport LANES, clear_lanes, clip, fill, larger, sum_lanes, total
+from riata._core.vector cimport clip, copy, fill, total
+from riata.trees._buds cimport partition, pop, push, rounded
 from riata.trees._columns cimport Columns
-from riata.trees._cuts cimport ENTROPY, GINI, SQUARED_ERROR, x_log_x
+from riata.trees._cuts cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SQUARED_ERROR, Totals
+from riata.trees._medians cimport Medians, list_target, reserve_medians, sorted_places
 from riata.trees._node cimport BY_CATEGORY, FLAG_BITS, MISSING_RIGHT
+from riata.trees._search cimport key_range
+from riata.trees._totals cimport add_target, set_tolerances, sum_classes, total_classes
 
 import numpy as np
 
 NODE = np.dtype([("threshold", "f8"), ("test", "i4"), ("link", "i4")])
-CRITERIA = ("gini", "entropy", "error", "squared_error")
-
-# Gains closer than this share of a node's weight (or squared error) differ by rounding alone. Calling them
-# equal lets the index decide, so that the order of summation does not.
-cdef double TIE = 1e-12
-
-
-cdef void push(Bud* heap, Py_ssize_t n, const Bud* bud) noexcept nogil:
-    while n and heap[(n - 1) // 2].priority < bud.priority:
-        heap[n] = heap[(n - 1) // 2]
-        n = (n - 1) // 2
-    heap[n] = bud[0]
-
-
-cdef Bud pop(Bud* heap, Py_ssize_t n) noexcept nogil:
-    """Take the top of a heap, which leaves it with n."""
-    cdef Bud top = heap[0]
-    cdef Py_ssize_t place = 0, child = 1
-    while child < n:
-        child += child + 1 < n and heap[child + 1].priority > heap[child].priority
-        if heap[child].priority <= heap[n].priority:
-            break
-        heap[place] = heap[child]
-        place, child = child, 2 * child + 1
-    heap[place] = heap[n]
-    return top
-
-
-cdef Py_ssize_t partition(
-    int32_t* rows, const uint8_t* goes_right, Py_ssize_t n, int32_t* spare
-) noexcept nogil:
-    """Stable, so that each node reads a column in the order of memory. Returns the number on the left."""
-    cdef Py_ssize_t i, n_right = 0
-    cdef int32_t row
-    for i in range(n):
-        row = rows[i]
-        rows[i - n_right] = spare[n_right] = row
-        n_right += goes_right[i]
-    memcpy(rows + n - n_right, spare, n_right * sizeof(int32_t))
-    return n - n_right
+CRITERIA = ("gini", "entropy", "error", "squared_error", "poisson", "absolute_error")
 
 
 cdef int ascending(const void* first, const void* second) noexcept nogil:
     return (<const int32_t*>first)[0] - (<const int32_t*>second)[0]
-
-
-cdef inline double rounded(double gain) noexcept nogil:
-    """To 30 bits, which makes ties of gains that differ by rounding alone."""
-    cdef int exponent
-    cdef double mantissa = frexp(gain, &exponent)
-    return ldexp(round(mantissa * 1073741824.0), exponent - 30)
-
-
-cdef inline Py_ssize_t sum_two_classes(
-    const int32_t* labels, const double* weight, Py_ssize_t n, double* sums
-) noexcept nogil:
-    """The two classes' weights among as many rows as fill the lanes. Returns that number."""
-    cdef double first[LANES]
-    cdef double second[LANES]
-    cdef Py_ssize_t i = 0, lane
-    if n < LANES:
-        return 0
-    clear_lanes(first)
-    clear_lanes(second)
-    while i + LANES <= n:
-        for lane in range(LANES):
-            first[lane] += weight[i + lane] * (1 - <double>labels[i + lane])
-            second[lane] += weight[i + lane] * labels[i + lane]
-        i += LANES
-    sums[0], sums[1] = sum_lanes(first), sum_lanes(second)
-    return i
 
 
 cdef bytes copied(const void* source, Py_ssize_t n_bytes):
@@ -96,17 +34,21 @@ cdef class Grower(Splitter):
     def __init__(self, Columns columns, y, Py_ssize_t n_classes, plan):
         cdef Py_ssize_t n = columns.n_rows, m = 0 if n_classes else y.shape[1], width = max(n_classes, m)
         cdef bint counted = plan.min_samples_leaf > 1
-        self.columns, self.n_classes, self.node.n_targets = columns, n_classes, m
+        self.columns, self.n_classes, self.width = columns, n_classes, width
+        self.node.criterion, self.are_shares = CRITERIA.index(plan.criterion), len(plan.set_sizes)
+        self.unit = (1 / log(2) if self.node.criterion == ENTROPY else 1) / (len(plan.set_sizes) or max(m, 1))
+        self.needs_positive = self.node.criterion == POISSON
+        if self.are_shares:
+            # For indicators of classes, Gini's impurity is squared error, and entropy is Poisson's deviance.
+            self.node.criterion = SQUARED_ERROR if self.node.criterion == GINI else POISSON
         if n_classes:
             self.labels = y
         else:
-            self.targets = y
-        self.node.criterion = CRITERIA.index(plan.criterion)
-        self.unit = 1 / log(2) if self.node.criterion == ENTROPY else 1.0 / max(m, 1)
+            self.targets = np.ascontiguousarray(y.T)
         self.max_depth, self.max_leaf_nodes = plan.max_depth, plan.max_leaf_nodes
         self.least_rows, self.min_samples_split = plan.min_samples_leaf, plan.min_samples_split
         self.weight_fraction, self.min_decrease = plan.min_weight_fraction_leaf, plan.min_impurity_decrease
-        self.max_features = plan.max_features
+        self.max_features, self.set_sizes = plan.max_features, np.array(plan.set_sizes, np.int32).tobytes()
         self.random_cuts, self.shuffled = plan.random_cuts, plan.shuffled
         if plan.directions is not None:
             self.directions = np.frombuffer(plan.directions, np.int8)
@@ -114,13 +56,16 @@ cdef class Grower(Splitter):
         # A sparse column adds an entry for each class, and the last vector may overhang.
         self.prepare(n + n_classes + 16, max(n_classes, 1), m + (m > 0) + counted)
         self.reserve_scratch()
-        if counted:
-            fill(self.entries.extra + (self.n_extra - 1) * self.capacity, 1, n)
         if m:
             memset(self.entries.slot, 0, n * sizeof(int32_t))
         self.class_of_slot = <int32_t*>self.take((width + 1) * sizeof(int32_t))
         self.slot_of_class = <int32_t*>self.take(width * sizeof(int32_t))
-        self.sums = self.doubles(width)
+        self.sums = self.medians.centres = self.doubles(4 * width)
+        if self.node.criterion == ABSOLUTE_ERROR:
+            self.target_ranks = np.argsort(np.argsort(self.targets)).astype(np.uint32)
+            reserve_medians(&self.medians, self, n, m)
+        if self.node.criterion == ABSOLUTE_ERROR or self.direction != NULL:
+            self.node_values = self.doubles(2 * n * width)
         self.order = <int32_t*>self.take((n + 1) * sizeof(int32_t))
         self.spare = <int32_t*>self.take((n + 1) * sizeof(int32_t))
         self.buds = <Bud*>self.take((n // 2 + 1) * sizeof(Bud))
@@ -128,34 +73,19 @@ cdef class Grower(Splitter):
         self.impurities = self.doubles(2 * n)
         self.leaf_rows = <int32_t*>self.take(n * sizeof(int32_t))
         self.leaf_starts = <int32_t*>self.take((n + 1) * sizeof(int32_t))
-        self.leaf_classes = <int32_t*>self.take((n + n_classes) * sizeof(int32_t))
-        self.leaf_values = self.doubles(n * max(m, 1) + n_classes)
+        self.leaf_classes = <int32_t*>self.take((2 * n + n_classes) * sizeof(int32_t))
+        self.leaf_values = self.doubles(n * max(m, 2) + n_classes)
         self.leaf_starts[0] = 0
 
     cdef void weigh_classes(self) noexcept nogil:
         """Describe a node from its classes' weights in `sums`. Only those present get a slot."""
         cdef Py_ssize_t k, n_slots = 0
-        cdef double purity = 0, whole = 0
         cdef double* planes = self.node.planes
         for k in range(self.n_classes):
             self.slot_of_class[k], self.class_of_slot[n_slots], planes[n_slots] = n_slots, k, self.sums[k]
             n_slots += self.sums[k] > 0
-        for k in range(n_slots):
-            whole += planes[k]
-        for k in range(n_slots):
-            if self.node.criterion == GINI:
-                purity += planes[k] * (planes[k] / whole)
-            elif self.node.criterion == ENTROPY:
-                purity += x_log_x(planes[k])
-            else:
-                purity = larger(purity, planes[k])
-        if self.node.criterion == ENTROPY:
-            purity -= x_log_x(whole)
-        self.node.n_slots, self.node.weight, self.node.purity, self.node.tolerance = (
-            n_slots, whole, purity, TIE * whole
-        )
-        self.impurity = larger(whole * (self.node.criterion != ENTROPY) - purity, 0) if n_slots > 1 else 0
-        self.node.lightest = TIE * whole / 8
+        self.node.n_slots = n_slots
+        self.impurity = total_classes(&self.node)
 
     cdef void describe_classes(self) noexcept nogil:
         cdef Py_ssize_t i, n = self.entries.n
@@ -164,7 +94,6 @@ cdef class Grower(Splitter):
         cdef const double* row_weight = self.row_weight
         cdef int32_t* slot = self.entries.slot
         cdef double* weight = self.entries.weight
-        cdef double* sums = self.sums
         cdef int32_t label
         for i in range(n):
             slot[i], weight[i] = labels[rows[i]], row_weight[rows[i]]
@@ -175,65 +104,93 @@ cdef class Grower(Splitter):
             self.class_of_slot[0], self.node.n_slots, self.impurity, self.node.tolerance = slot[0], 1, 0, 0
             self.node.planes[0] = self.node.weight = total(weight, n)
             return
-        fill(sums, 0, self.n_classes)
-        i = sum_two_classes(slot, weight, n, sums) if self.n_classes == 2 else 0
-        for i in range(i, n):
-            sums[slot[i]] += weight[i]
+        sum_classes(&self.entries, self.n_classes, self.sums)
         self.weigh_classes()
         if 1 < self.node.n_slots < self.n_classes:
             for i in range(n):
                 slot[i] = self.slot_of_class[slot[i]]
 
     cdef void describe_targets(self) noexcept nogil:
-        """Centre the targets on the node's own means, so that no offset costs a digit."""
-        cdef Py_ssize_t i, k, n = self.entries.n, m = self.node.n_targets
-        cdef const int32_t* rows = self.rows
+        """Only the targets that vary get a plane."""
+        cdef Py_ssize_t i, k, n = self.entries.n
+        cdef Totals* node = &self.node
         cdef double* weight = self.entries.weight
-        cdef double* squares = self.entries.extra + m * self.capacity
-        cdef double* plane
-        cdef double first, shift, whole, residual
+        cdef double* losses = self.entries.extra + self.width * self.capacity
         for i in range(n):
-            weight[i], squares[i] = self.row_weight[rows[i]], 0
-        self.node.planes[0] = whole = total(weight, n)
-        self.node.purity = 0
-        for k in range(m):
-            plane, first, shift = self.entries.extra + k * self.capacity, self.targets[rows[0], k], 0
-            for i in range(n):
-                plane[i] = self.targets[rows[i], k] - first
-                shift += weight[i] * plane[i]
-            shift /= whole
-            for i in range(n):
-                residual = plane[i] - shift
-                plane[i] = weight[i] * residual
-                squares[i] += weight[i] * residual * residual
-            self.sums[k], self.node.planes[1 + k] = first + shift, total(plane, n)
-            self.node.purity += self.node.planes[1 + k] * (self.node.planes[1 + k] / whole)
-        self.node.planes[1 + m] = self.impurity = total(squares, n)
-        self.node.n_slots, self.node.weight, self.centre = 1, whole, self.sums[0]
-        self.node.tolerance, self.node.lightest = TIE * self.impurity, TIE * whole / 8
+            weight[i], losses[i] = self.row_weight[self.rows[i]], 0
+        node.planes[0] = node.weight = total(weight, n)
+        node.n_slots, node.n_targets, node.purity = 1, 0, 0
+        for k in range(self.width):
+            self.sums[k] = add_target(
+                node, &self.entries, &self.targets[k, 0], self.rows, self.are_shares, losses
+            )
+        node.planes[1 + node.n_targets] = self.impurity = total(losses, n)
+        if node.n_targets < self.width:
+            copy(losses, self.entries.extra + node.n_targets * self.capacity, n)
+        self.n_extra = node.n_targets + 1 + (self.least_rows > 1)
+        set_tolerances(node, self.impurity)
 
-    cdef void describe(self, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
-        self.rows, self.entries.n = self.order + start, end - start
-        if self.node.criterion == SQUARED_ERROR:
-            self.describe_targets()
+    cdef void describe_medians(self) noexcept nogil:
+        cdef Py_ssize_t i, k, n = self.entries.n
+        cdef Medians* medians = &self.medians
+        cdef uint32_t low, high
+        self.impurity, medians.slack = 0, self.node.lightest
+        for k in range(self.width):
+            for i in range(n):
+                self.entries.key[i] = self.target_ranks[k, self.rows[i]]
+                medians.errors[i] = self.targets[k, self.rows[i]]
+            key_range(self.entries.key, n, &low, &high)
+            self.impurity += list_target(
+                medians, k, sorted_places(medians, self.entries.key, n, low, high), medians.errors,
+                self.entries.weight, n,
+            )
+        set_tolerances(&self.node, self.impurity)
+
+    cdef void record_values(self, double* values) noexcept nogil:
+        """Medians, or values held within the monotonic bounds: neither follows from the leaves'."""
+        if not self.n_classes:
+            copy(self.sums, values, self.width)
+        elif self.node.n_slots == 1:
+            values[self.width - 1] = self.class_of_slot[0] == self.width - 1
         else:
+            values[1] = self.node.planes[1] / self.node.weight
+        values[self.width - 1] = clip(values[self.width - 1], self.lower, self.upper)
+        if self.n_classes == 2:
+            values[0] = 1 - values[1]
+
+    cdef void describe(self, const Bud* bud) noexcept nogil:
+        cdef Py_ssize_t n = bud.end - bud.start
+        self.rows, self.entries.n, self.n_rows = self.order + bud.start, n, n
+        self.lower, self.upper = bud.lower, bud.upper
+        if self.n_classes:
             self.describe_classes()
+        else:
+            self.describe_targets()
+        if self.node.criterion == ABSOLUTE_ERROR:
+            self.describe_medians()
+        if self.node_values != NULL:
+            self.record_values(self.node_values + bud.node * self.width)
         self.node.n_planes = self.node.n_slots + self.n_extra
         if self.least_rows > 1:
             self.node.counted = self.node.n_planes - 1
-            self.node.planes[self.node.counted] = end - start
+            self.node.planes[self.node.counted] = n
+            fill(self.entries.extra + (self.n_extra - 1) * self.capacity, 1, n)
 
     cdef void add_leaf(self, Py_ssize_t node, Py_ssize_t n_rows) noexcept nogil:
         """Make a leaf of the node last described."""
-        cdef Py_ssize_t k, count = self.node.n_slots if self.n_classes else self.node.n_targets
+        cdef Py_ssize_t k, count = self.node.n_slots if self.n_classes else self.width
         cdef double* values = self.leaf_values + self.n_values
-        for k in range(count):
-            if self.n_classes:
-                self.leaf_classes[self.n_values + k] = self.class_of_slot[k]
-            values[k] = self.node.planes[k] / self.node.weight if self.n_classes else self.sums[k]
-        if self.direction != NULL and count == 1 + (self.n_classes > 0):
-            # Only rounding can have carried a value past its bounds.
-            values[count - 1] = clip(values[count - 1], self.lower, self.upper)
+        cdef int32_t* classes = self.leaf_classes + (self.n_values if self.n_classes else 0)
+        if self.node_values != NULL:
+            count = self.width
+            copy(self.node_values + node * count, values, count)
+            for k in range(self.n_classes):
+                classes[k] = k
+        elif self.n_classes:
+            for k in range(count):
+                classes[k], values[k] = self.class_of_slot[k], self.node.planes[k] / self.node.weight
+        else:
+            copy(self.sums, values, count)
         self.nodes[node] = Node(self.node.weight * self.weight_unit, 0, ~self.n_leaves)
         self.impurities[node] = self.impurity * self.unit / self.node.weight
         self.leaf_rows[self.n_leaves] = n_rows
@@ -244,13 +201,13 @@ cdef class Grower(Splitter):
     cdef int record_split(self, Node* out) except -1 nogil:
         """Take sides by the best cut, and store its set of categories if it has one."""
         cdef Node split = self.take_sides()
-        cdef Py_ssize_t i, feature = split.test >> FLAG_BITS, start = 0, end = self.n_left_keys
+        cdef Py_ssize_t i, feature = split.test >> FLAG_BITS, start = 0, end = self.sets.n_left_keys
         cdef int32_t* codes = self.codes
         out[0] = split
         if not split.test & BY_CATEGORY:
             return 0
         if not split.test & MISSING_RIGHT:
-            start, end = end, self.n_best_keys
+            start, end = end, self.sets.n_best_keys
         if self.n_codes + end - start + 1 > self.most_codes:
             self.most_codes = 2 * (self.n_codes + end - start + 1)
             self.codes = <int32_t*>self.take(self.most_codes * sizeof(int32_t))
@@ -259,7 +216,7 @@ cdef class Grower(Splitter):
         out.threshold, codes = self.n_codes, self.codes + self.n_codes
         codes[0] = end - start
         for i in range(start, end):
-            codes[1 + i - start] = <int32_t>self.columns.level(feature, self.best_keys[i])
+            codes[1 + i - start] = <int32_t>self.columns.level(feature, self.sets.best_keys[i])
         qsort(codes + 1, end - start, sizeof(int32_t), ascending)
         self.n_codes += 1 + end - start
         return 0
@@ -268,9 +225,8 @@ cdef class Grower(Splitter):
         """Make a leaf of a new node, or queue its split."""
         cdef Py_ssize_t n = bud.end - bud.start
         cdef bint splits = False
-        self.describe(bud.start, bud.end)
-        self.lower, self.upper = bud.lower, bud.upper
-        self.tick(4 * n + 100 + self.n_features * self.columns.is_sparse)
+        self.describe(&bud)
+        self.tick(4 * n * (1 + self.most_extra) + 100 + self.n_features * self.columns.is_sparse)
         if (
             self.impurity > self.node.tolerance and bud.depth < self.max_depth
             and n >= self.min_samples_split and n >= 2 * self.least_rows
@@ -306,8 +262,7 @@ cdef class Grower(Splitter):
             self.n_buds -= 1
             bud = pop(self.buds, self.n_buds)
             if self.n_nodes // 2 + 1 >= self.max_leaf_nodes:
-                self.describe(bud.start, bud.end)
-                self.lower, self.upper = bud.lower, bud.upper
+                self.describe(&bud)
                 self.add_leaf(bud.node, bud.end - bud.start)
                 continue
             bud.split.link = self.n_nodes
@@ -328,6 +283,7 @@ cdef class Grower(Splitter):
 
     cdef dict harvest(self):
         cdef Py_ssize_t by_class = sizeof(int32_t) if self.n_classes else 0
+        cdef Py_ssize_t by_node = 0 if self.node_values == NULL else self.width * sizeof(double)
         return {
             "nodes": copied(self.nodes, self.n_nodes * sizeof(Node)),
             "impurity": copied(self.impurities, self.n_nodes * sizeof(double)),
@@ -335,6 +291,8 @@ cdef class Grower(Splitter):
             "leaf_starts": copied(self.leaf_starts, (self.n_leaves + 1) * by_class),
             "leaf_classes": copied(self.leaf_classes, self.n_values * by_class),
             "leaf_values": copied(self.leaf_values, self.n_values * sizeof(double)),
+            "node_values": copied(self.node_values, self.n_nodes * by_node),
+            "set_sizes": self.set_sizes,
             "codes": copied(self.codes, self.n_codes * sizeof(int32_t)),
         }
 

@@ -1,27 +1,10 @@
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint32_t
 
 from riata._core._workspace cimport Workspace
 from riata.trees._columns cimport Columns
-from riata.trees._cuts cimport MOST_CUTS, Scores, Totals
-
-
-# What a search sums: a node's rows, or some of them. `extra` has a plane for each that follows the slots'.
-cdef struct Entries:
-    Py_ssize_t n
-    uint32_t* key
-    int32_t* slot
-    double* weight
-    double* extra
-
-
-# Entries gathered into bins of 2**shift keys. The table has the sums up to each bin's end.
-cdef struct Histogram:
-    Py_ssize_t feature, turn, n_bins, width
-    uint32_t low
-    int shift
-    uint8_t* bin
-    double* table
-    double bound[MOST_CUTS]
+from riata.trees._cuts cimport Scores, Totals
+from riata.trees._medians cimport Medians
+from riata.trees._sums cimport Entries, Histogram
 
 
 # The scratch for one depth of refinement.
@@ -48,12 +31,16 @@ cdef enum:
 cdef class Search(Workspace):
     cdef Columns columns
     cdef const int32_t* rows
-    cdef Py_ssize_t capacity, most_planes, n_extra
+    cdef Py_ssize_t capacity, most_planes, most_extra, n_extra, n_rows
     cdef Totals node
+    # The node's weight times its impurity, which is the most that a cut can gain.
+    cdef double impurity
+    cdef Medians medians
     cdef Scores scores
     cdef Cut best
     cdef Py_ssize_t feature, turn
-    cdef double least_rows, least_weight, centre, lower, upper
+    cdef double least_rows, least_weight, lower, upper
+    cdef bint needs_positive
     cdef const signed char* direction
     cdef double* table
     cdef Depth depths[MOST_DEPTHS]
@@ -70,6 +57,7 @@ cdef class Search(Workspace):
         int shift,
     ) noexcept nogil
     cdef void compare_pairs(self, const Entries* entries, uint32_t high, const double* base) noexcept nogil
+    cdef void compare_medians(self, const Entries* entries, uint32_t low, uint32_t high) noexcept nogil
     cdef void assign_bins(
         self, const Entries* entries, uint32_t low, uint32_t high, Histogram* histogram
     ) noexcept nogil

@@ -5,15 +5,16 @@ bin are bounded. Only a bin whose bound reaches the best gain so far is opened, 
 So the answer is that of exhaustive search, at about the price of a histogram.
 """
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY
-from libc.string cimport memset
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from riata._core.vector cimport larger
-from riata.trees._cuts cimport bound_cuts, score_cuts, whole_vectors
+from riata.trees._cuts cimport ABSOLUTE_ERROR, MOST_CUTS, bound_cuts, score_cuts, whole_vectors
+from riata.trees._medians cimport find_side_errors, sorted_places
+from riata.trees._sums cimport FEW_ENTRIES, running_sums, sort_open, sum_bins, sum_pairs
 
 cdef enum:
-    # Up to this many entries, comparing every pair in vectors beats a histogram.
-    FEW_ENTRIES = 24
     # More bins cost more to score, and fewer leave more to open.
     ENTRIES_PER_BIN = 3
     FEWEST_BINS = 15
@@ -21,42 +22,23 @@ cdef enum:
 cdef uint32_t NO_KEY = 0xFFFFFFFFU
 
 
-cdef inline void add_from(
-    double key, double amount, const double* keys, double* plane, Py_ssize_t n
-) noexcept nogil:
-    cdef Py_ssize_t c
-    for c in range(whole_vectors(n)):
-        plane[c] += amount if key <= keys[c] else 0.0
-
-
-cdef inline void running_sums(const double* sums, double start, double* out, Py_ssize_t n) noexcept nogil:
-    # Four at a time, so that only one addition in four waits for the last.
-    cdef Py_ssize_t c
-    cdef double a, b, d, e
-    for c in range(0, n, 4):
-        a = sums[c]
-        b = a + sums[c + 1]
-        d = b + sums[c + 2]
-        e = d + sums[c + 3]
-        out[c], out[c + 1], out[c + 2] = start + a, start + b, start + d
-        start += e
-        out[c + 3] = start
-
-
 cdef class Search(Workspace):
     """Keeps in `best` the best cut of `node` that it has been shown."""
 
     cdef int prepare(self, Py_ssize_t capacity, Py_ssize_t n_slots, Py_ssize_t n_extra) except -1 nogil:
-        self.capacity, self.n_extra, self.most_planes = capacity, n_extra, n_slots + n_extra
-        self.node.planes = self.doubles(self.most_planes)
+        self.capacity, self.most_planes = capacity, n_slots + n_extra
+        self.n_extra = self.most_extra = n_extra
+        self.node.planes, self.node.centres = self.doubles(self.most_planes), self.doubles(n_extra + 1)
+        self.node.centres[0] = 0
         self.table = self.doubles(self.most_planes * MOST_CUTS)
         return 0
 
     cdef int reserve_entries(self, Entries* entries) except -1 nogil:
+        entries.stride = self.capacity
         entries.key = <uint32_t*>self.take(self.capacity * sizeof(uint32_t))
         entries.slot = <int32_t*>self.take(self.capacity * sizeof(int32_t))
         entries.weight = self.doubles(self.capacity)
-        entries.extra = self.doubles(self.capacity * self.n_extra)
+        entries.extra = self.doubles(self.capacity * self.most_extra)
         return 0
 
     cdef int reserve_histogram(self, Histogram* histogram) except -1 nogil:
@@ -78,8 +60,8 @@ cdef class Search(Workspace):
 
     cdef void restrict_cuts(self, const double* table, Py_ssize_t n_cuts, Py_ssize_t width) noexcept nogil:
         """Strike out the cuts that break a limit. `left` then has each monotonic cut's middle value."""
-        cdef Py_ssize_t c
-        cdef double least, most, left, right, whole = self.node.weight
+        cdef Py_ssize_t c, k
+        cdef double least, most, centre, left, right, whole = self.node.weight
         cdef double* gain = self.scores.gain
         cdef const double* weight = self.scores.weight
         cdef const double* count = table + self.node.counted * width
@@ -92,10 +74,22 @@ cdef class Search(Workspace):
             most = whole - least
             for c in range(n_cuts):
                 gain[c] = gain[c] if (weight[c] >= least) & (weight[c] <= most) else -INFINITY
-        if self.direction != NULL:
+        # A Poisson mean of zero would make every later count impossible.
+        for k in range(self.node.n_targets if self.needs_positive else 0):
+            centre = self.node.centres[k]
+            least = 2 * DBL_EPSILON * self.n_rows * whole * centre
+            most = whole * centre + self.node.planes[1 + k] - least
             for c in range(n_cuts):
-                left = self.centre + table[width + c] / weight[c]
-                right = self.centre + (self.node.planes[1] - table[width + c]) / (whole - weight[c])
+                left = weight[c] * centre + table[(1 + k) * width + c]
+                gain[c] = gain[c] if (left > least) & (left < most) else -INFINITY
+        if self.direction != NULL and self.direction[self.feature]:
+            centre = self.node.centres[0]
+            for c in range(n_cuts):
+                if self.node.criterion == ABSOLUTE_ERROR:
+                    left, right = table[width + c], table[2 * width + c]
+                else:
+                    left = centre + table[width + c] / weight[c]
+                    right = centre + (self.node.planes[1] - table[width + c]) / (whole - weight[c])
                 self.scores.left[c] = (left + right) / 2
                 if not (
                     self.lower <= left <= self.upper and self.lower <= right <= self.upper
@@ -112,12 +106,18 @@ cdef class Search(Workspace):
         cdef const double* gain = self.scores.gain
         cdef double top = -INFINITY, other = -INFINITY, tolerance = self.node.tolerance
         cdef uint32_t key = NO_KEY
-        if self.node.counted or self.least_weight > 0 or self.direction != NULL:
+        cdef double floor = self.best.gain - tolerance
+        cdef int64_t n_rivals = 0
+        for c in range(whole_vectors(n_cuts)):
+            n_rivals += (gain[c] >= floor) & (c < n_cuts)
+        if not n_rivals:
+            return False
+        if self.node.counted or self.least_weight > 0 or self.needs_positive or self.direction != NULL:
             self.restrict_cuts(table, n_cuts, width)
         for c in range(0, n_cuts - 1, 2):
             top, other = larger(gain[c], top), larger(gain[c + 1], other)
         top = larger(gain[n_cuts - 1], larger(top, other))
-        if top < self.best.gain - tolerance or top == -INFINITY:
+        if top < floor or top == -INFINITY:
             return False
         if keys == NULL:
             while not gain[place] >= top - tolerance:
@@ -140,28 +140,36 @@ cdef class Search(Workspace):
     cdef void compare_pairs(self, const Entries* entries, uint32_t high, const double* base) noexcept nogil:
         """Score a cut at each entry's key."""
         cdef double keys[FEW_ENTRIES]
-        cdef Py_ssize_t i, k, n = entries.n, width = whole_vectors(n), n_slots = self.node.n_slots
-        cdef double* table = self.table
-        cdef double* plane
-        cdef double start
+        cdef Py_ssize_t i, width = whole_vectors(entries.n)
+        cdef double last = high
         for i in range(width):
             keys[i] = <int32_t>entries.key[i]
-        for k in range(self.node.n_planes):
-            start = 0 if base == NULL else base[k]
-            for i in range(width):
-                table[k * width + i] = start
-        for i in range(n):
-            add_from(keys[i], entries.weight[i], keys, table + entries.slot[i] * width, n)
-        for k in range(self.n_extra):
-            if k != self.node.n_targets or not k:  # the squares serve only for bounds
-                plane = table + (n_slots + k) * width
-                for i in range(n):
-                    add_from(keys[i], entries.extra[k * self.capacity + i], keys, plane, n)
-        score_cuts(&self.node, table, width, &self.scores)
-        start = high
+        sum_pairs(&self.node, entries, keys, width, base, self.table)
+        score_cuts(&self.node, self.table, width, &self.scores)
         for i in range(width):
-            self.scores.gain[i] = self.scores.gain[i] if keys[i] < start else -INFINITY
-        self.offer(table, n, width, entries.key, 0, 0)
+            self.scores.gain[i] = self.scores.gain[i] if keys[i] < last else -INFINITY
+        self.offer(self.table, entries.n, width, entries.key, 0, 0)
+
+    cdef void compare_medians(self, const Entries* entries, uint32_t low, uint32_t high) noexcept nogil:
+        """Score every cut of the node's own rows by absolute error, which no sums give."""
+        cdef uint32_t keys[MOST_CUTS]
+        cdef Medians* medians = &self.medians
+        cdef Py_ssize_t i, c = 0, n = entries.n
+        cdef const uint64_t* order = sorted_places(medians, entries.key, n, low, high)
+        cdef double weight = 0
+        cdef double* table = self.table
+        find_side_errors(medians, order, n, self.direction != NULL)
+        for i in range(n - 1):
+            weight += entries.weight[<uint32_t>order[i]]
+            keys[c] = low + (order[i] >> 32)
+            self.scores.weight[c], self.scores.gain[c] = weight, self.impurity - medians.errors[i]
+            table[self.node.counted * MOST_CUTS + c] = i + 1
+            if self.direction != NULL:
+                table[MOST_CUTS + c], table[2 * MOST_CUTS + c] = medians.middles[i], medians.middles[n + i]
+            c += order[i] >> 32 != order[i + 1] >> 32
+            if c == MOST_CUTS or (c and i == n - 2):
+                self.offer(table, c, MOST_CUTS, keys, 0, 0)
+                c = 0
 
     cdef void assign_bins(
         self, const Entries* entries, uint32_t low, uint32_t high, Histogram* histogram
@@ -184,28 +192,7 @@ cdef class Search(Workspace):
             bins[i] = ((keys[i] - low) >> shift) + coarse
 
     cdef void tally(self, const Entries* entries, const Histogram* histogram, double* sums) noexcept nogil:
-        """The sums within each bin."""
-        cdef Py_ssize_t i, k, done = 0, n = entries.n, width = histogram.width, stride = self.capacity
-        cdef const uint8_t* bins = histogram.bin
-        cdef const int32_t* slot = entries.slot
-        cdef const double* weight = entries.weight
-        cdef const double* extra = entries.extra
-        cdef double* plane
-        memset(sums, 0, self.node.n_planes * width * sizeof(double))
-        if self.node.n_targets:
-            done = 2
-            for i in range(n):
-                plane = sums + bins[i]
-                plane[0] += weight[i]
-                plane[width] += extra[i]
-                plane[2 * width] += extra[stride + i]
-        else:
-            for i in range(n):
-                sums[slot[i] * width + bins[i]] += weight[i]
-        for k in range(done, self.n_extra):
-            plane = sums + (self.node.n_slots + k) * width
-            for i in range(n):
-                plane[bins[i]] += extra[k * stride + i]
+        sum_bins(&self.node, entries, self.n_extra, histogram, self.table, sums)
 
     cdef void screen(self, Histogram* histogram, const double* sums, const double* base) noexcept nogil:
         """Offer the cut at each bin's end, and bound those inside. `base` is what lies left of every bin."""
@@ -274,6 +261,9 @@ cdef class Search(Workspace):
         key_range(entries.key, entries.n, &low, &high)
         if low == high:
             return CONSTANT
+        if self.node.criterion == ABSOLUTE_ERROR:
+            self.compare_medians(entries, low, high)
+            return SEARCHED
         if entries.n <= FEW_ENTRIES and high - low >= entries.n:
             self.compare_pairs(entries, high, base)
             return SEARCHED
@@ -281,25 +271,3 @@ cdef class Search(Workspace):
         self.tally(entries, kept, kept.table)
         self.screen(kept, kept.table, base)
         return SCREENED if kept.shift else SEARCHED
-
-
-cdef void sort_open(
-    const uint8_t* bins, Py_ssize_t n, const uint8_t* is_open, Py_ssize_t n_bins, int32_t* chosen,
-    int32_t* places, int32_t* ends,
-) noexcept nogil:
-    """List the entries of the open bins, bin by bin, and say where each bin's list ends."""
-    cdef Py_ssize_t i, c, count = 0
-    cdef int32_t size, start = 0
-    for i in range(n):
-        chosen[count] = i
-        count += is_open[bins[i]]
-    memset(ends, 0, n_bins * sizeof(int32_t))
-    for i in range(count):
-        ends[bins[chosen[i]]] += 1
-    for c in range(n_bins):
-        size, ends[c] = ends[c], start
-        start += size
-    for i in range(count):
-        c = bins[chosen[i]]
-        places[ends[c]] = chosen[i]
-        ends[c] += 1

@@ -1,20 +1,10 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from riata.trees._node cimport Node
-from riata.trees._search cimport Entries, Histogram, Search
-
-
-cdef struct Category:
-    double mean
-    uint32_t key
-    int32_t place
-
-
-# A sparse entry of the node, in a list for its column.
-cdef struct Link:
-    Py_ssize_t next
-    uint32_t key
-    int32_t place
+from riata.trees._search cimport Search
+from riata.trees._sets cimport Sets
+from riata.trees._stored cimport Stored
+from riata.trees._sums cimport Entries, Histogram
 
 
 cdef enum:
@@ -23,7 +13,7 @@ cdef enum:
 
 
 cdef class Splitter(Search):
-    cdef Entries entries, compact
+    cdef Entries entries
     cdef Histogram* batch
     cdef uint64_t random
     cdef bint shuffled, random_cuts
@@ -31,30 +21,12 @@ cdef class Splitter(Search):
     cdef Py_ssize_t n_features, max_features
     cdef double drawn_threshold
     cdef uint8_t* goes_right
-
-    cdef int32_t* found
-    cdef int32_t* place_of_row
-    cdef Py_ssize_t* head
-    cdef Link* links
-    cdef bint linked
-
-    cdef Category* categories
-    cdef int32_t* place_of_key
-    cdef double* category_sums
-    cdef uint8_t* side_of_key
-    # The best cut's categories, those that go left first.
-    cdef uint32_t* best_keys
-    cdef Py_ssize_t n_best_keys, n_left_keys
+    cdef Stored stored
+    cdef Sets sets
 
     cdef int reserve_scratch(self) except -1 nogil
     cdef void link_entries(self, bint wanted) noexcept nogil
-    cdef Py_ssize_t find_stored(self, Py_ssize_t feature) noexcept nogil
-    cdef void spread_stored(self, Py_ssize_t feature, Py_ssize_t n_stored) noexcept nogil
     cdef Entries* load(self, Py_ssize_t feature) noexcept nogil
-    cdef void keep_categories(self, Py_ssize_t n, Py_ssize_t n_left, uint32_t subset) noexcept nogil
-    cdef void try_subsets(self, Py_ssize_t n) noexcept nogil
-    cdef void try_order(self, Py_ssize_t n, Py_ssize_t plane) noexcept nogil
-    cdef int try_categories(self, const Entries* entries) except -1 nogil
     cdef int try_keys(self, const Entries* entries, Histogram* histogram) except -1 nogil
     cdef int try_random_cut(self, Entries* entries, Histogram* histogram) except -1 nogil
     cdef int try_feature(self, Py_ssize_t feature, Py_ssize_t turn, Histogram* histogram) except -1 nogil

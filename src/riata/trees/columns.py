@@ -8,7 +8,7 @@ from scipy import sparse
 
 from riata._core.arrays import Matrix
 from riata._core.threads import checkpoint, thread_map
-from riata.trees._columns import Columns, rank_segments
+from riata.trees._columns import Columns, rank_few, rank_segments
 
 # Sorting a value costs about as much as reading this many.
 _SORT_COST = 12
@@ -25,8 +25,10 @@ def _dense(X: Any, categorical: Any) -> Columns:
     def rank(first: int) -> None:
         span = slice(first, first + width)
         values = np.ascontiguousarray(X[:, span].T, np.float64)
+        left = rank_few(values, keys[span], levels[span], n_levels[span], has_missing[span])
+        order = (values if len(left) == len(values) else values[left]).argsort()
         results = keys[span].ravel(), levels[span].ravel(), n_levels[span], has_missing[span]
-        rank_segments(values.ravel(), values.argsort().ravel(), starts[: len(values) + 1], *results)
+        rank_segments(values.ravel(), order.ravel(), starts, left, *results)
         checkpoint()
 
     thread_map(rank, range(0, p, width), _SORT_COST * X.size)
@@ -49,7 +51,7 @@ def _sparse(X: Any, categorical: Any) -> Columns:
     order = values.argsort()
     parts = order, column[order], np.arange(len(order) + 1)
     order = (sparse.csr_array(parts, shape=(len(order), p)).tocsc().data - starts[column]).astype(np.intp)
-    rank_segments(values, order, starts, keys, levels, n_levels, has_missing)
+    rank_segments(values, order, starts, np.arange(p), keys, levels, n_levels, has_missing)
     ranked = sparse.csc_array((np.delete(keys, starts[:-1]), X.indices, X.indptr), shape=X.shape)
     columns = Columns(n, levels, starts, n_levels, has_missing, categorical)
     forms = [

@@ -35,6 +35,8 @@ class Plan:
     shuffled: bool = False
     #: For each feature, as a signed byte: 1 if predictions may only rise with it, -1 if only fall, or 0.
     directions: bytes | None = None
+    #: If the targets are indicators of several sets of classes, the number in each.
+    set_sizes: tuple[int, ...] = ()
 
 
 class Nursery:

@@ -80,7 +80,7 @@ class Tree(Stored):
     leaf_classes: Places = _read_only("leaf_classes")
     leaf_values: Floats = _read_only("leaf_values")
     codes: Places = _read_only("codes")
-    #: Every node's values, if they do not follow from the leaves': medians do not.
+    #: Every node's values, if they do not follow from the leaves': medians and bounded values do not.
     node_values: Floats = _read_only("node_values")
     #: For several sets of classes, the number in each.
     set_sizes: Places = _read_only("set_sizes")
