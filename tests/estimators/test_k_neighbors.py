@@ -102,7 +102,7 @@ def test_a_standardised_density_is_in_the_units_of_the_data():
         (lambda: riata.KNeighborsRegressor(weights="near").fit(X, Y), "weights .*'near'"),
         (lambda: riata.KNeighborsRegressor(weights=np.negative).fit(X, Y).predict(X), "weights .*at least 0"),
         (lambda: riata.KNeighborsRegressor(weights=np.sum).fit(X, Y).predict(X), r"weights .*shape \(\)"),
-        (lambda: riata.NearestNeighbors(metric="hamming").fit(X), "metric .*'hamming'"),
+        (lambda: riata.NearestNeighbors(metric="hammock").fit(X), "metric .*'hammock'"),
         (lambda: riata.NearestNeighbors(p=0.5, metric_params={"w": 1e300}).fit(X), "overflows"),
         (lambda: riata.NearestNeighbors(p=0).fit(X), "p must .*got 0"),
         (lambda: riata.NearestNeighbors(metric_params={"V": 1}).fit(X), "metric_params .*'V'"),

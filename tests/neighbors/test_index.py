@@ -32,10 +32,11 @@ def store(request, monkeypatch):
     widest = 100 if request.param == "tree" else 0
     for name, value in {"_SURE_WIDTH": widest, "_GREATEST_WIDTH": widest, "_FEWEST_ORDERED": 20}.items():
         monkeypatch.setattr(index, name, value)
-    monkeypatch.setattr(index, "_MOST_ORDERED", 150)
+    monkeypatch.setattr("riata.neighbors.search._MOST_ORDERED", 150)
     monkeypatch.setattr(tree, "_FEWEST_SHARED", 600)
     monkeypatch.setattr(screen, "_TILE", 100)
     monkeypatch.setattr(screen, "_SPAN", 100)
+    monkeypatch.setattr(screen, "_WORTH_SCREENING", 0)
     return sparse.csr_array if request.param == "sparse" else np.asarray
 
 

@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 
 from riata._core.arrays import Floats, Indices
 from riata._core.stored import public
+from riata.estimators.changed import changed_error
 from riata.estimators.features import learn_features
 from riata.estimators.labels import read_labels
 from riata.estimators.neighbor_search import (
@@ -42,7 +43,7 @@ class Averaging(NeighborModel):
         """From one search, an array for each (average, shape of one query's answer, dtype)."""
         with self._threads():
             index, queries = self._queries(X)
-            counts, weights = np.array([self._count(queries)]), read_weights(self.weights)
+            counts, weights = np.array([self._count(index, queries)]), read_weights(self.weights)
             results: list[NDArray[Any]] = [
                 np.empty((len(queries), *shape), kind) for _, shape, kind in outputs
             ]
@@ -83,6 +84,7 @@ class Voting(ClassifierMixin, Averaging):
     classes_: Any
     outputs_2d_: bool
     _codes: Indices
+    _class_shapes: list[tuple[int, ...]]
 
     def _read_target(self, y: Any, n_rows: int) -> dict[str, Any]:
         y = as_dense(y)
@@ -95,11 +97,14 @@ class Voting(ClassifierMixin, Averaging):
             "classes_": list(classes) if several else classes[0],
             "outputs_2d_": several,
             "_codes": np.array(codes),
+            "_class_shapes": [labels.shape for labels in classes],
         }
 
     def _votes(self, X: Any, detailed: bool) -> list[tuple[NDArray[Any], NDArray[Any]]]:
         self._require_fitted()
-        classes = self.classes_ if self.outputs_2d_ else [self.classes_]
+        classes = [np.asarray(labels) for labels in (self.classes_ if self.outputs_2d_ else [self.classes_])]
+        if [labels.shape for labels in classes] != self._class_shapes:
+            raise changed_error("classes_")
         outputs: list[tuple[Average, tuple[int, ...], type]] = [
             (
                 partial(votes, codes, len(labels), detailed),
@@ -159,7 +164,7 @@ class GivenCount(Averaging):
         weights: Any = "uniform",
         leaf_size: int = 30,
         p: float = 2,
-        metric: str = "minkowski",
+        metric: Any = "minkowski",
         metric_params: dict[str, Any] | None = None,
         standardize: bool = False,
         unseen: str = "error",

@@ -13,9 +13,11 @@ from riata._core.stored import public
 from riata.estimators import parameters
 from riata.estimators.features import learn_features
 from riata.estimators.k_neighbors import Average, Averaging, Regressing, Voting, read_weights
-from riata.estimators.neighbor_search import Distance, documented_search, read_count
+from riata.estimators.neighbor_distance import read_distance
+from riata.estimators.neighbor_search import documented_search, read_count
 from riata.estimators.neighbor_validation import Sink, Validation, fewest_training_rows, read_folds
 from riata.neighbors.averages import means, votes
+from riata.neighbors.search import Search
 from riata.neighbors.storage import by_rows
 from riata.selection.curve import RULES
 
@@ -51,7 +53,7 @@ class ChosenCount(Averaging):
         *,
         weights: Any = "uniform",
         p: float = 2,
-        metric: str = "minkowski",
+        metric: Any = "minkowski",
         metric_params: dict[str, Any] | None = None,
         standardize: bool = False,
         cv: Any = "loo",
@@ -95,7 +97,7 @@ class ChosenCount(Averaging):
         """
         weights, rule = read_weights(self.weights), parameters.choice("rule", self.rule, RULES)
         features, learnt = learn_features(X, vars(self))
-        rows, distance = by_rows(features.matrix), Distance.read(vars(self), features)
+        rows, distance = by_rows(features.matrix), read_distance(vars(self), features)
         target = self._read_target(y, rows.shape[0])
         y, classes = self._task(target)
         folds = read_folds(vars(self), X, y, groups, None, stratify=classes is not None)
@@ -103,12 +105,12 @@ class ChosenCount(Averaging):
         counts = read_counts(min(_USUAL_MOST, most) if automatic else self.n_neighbors, most)
 
         def predict(fold: Fold | None, counts: Indices, sink: Sink) -> None:
+            index: Search
             if fold is None:
                 index, queries, known = whole, own, y
             else:
                 train = np.sort(fold.train)
-                index, known = distance.index(rows[train]), y[train]
-                queries = index.queries(rows[fold.test])
+                (index, queries), known = distance.split(rows, train, fold.test), y[train]
             average: Average = partial(means, known.reshape(len(known), -1))
             if classes is not None:
                 average = partial(votes, known, len(classes), self.scoring is not None)
@@ -124,9 +126,10 @@ class ChosenCount(Averaging):
         chosen = {
             "cv_": curve,
             "n_neighbors_": int(curve.values[curve.index(rule)]),
-            "_index": whole.stored(),
         }
-        self._store(**learnt, **target, **distance.attributes(len(y)), **chosen, _left_one_out=folds is None)
+        self._store(
+            **learnt, **target, **distance.attributes(whole, len(y)), **chosen, _left_one_out=folds is None
+        )
         return self
 
 

@@ -11,8 +11,8 @@ from riata._core.arrays import Floats, Indices
 from riata._core.stored import public
 from riata.estimators import parameters
 from riata.estimators.features import learn_features, read_features
+from riata.estimators.neighbor_distance import Distance
 from riata.estimators.neighbor_search import (
-    Distance,
     Measured,
     MultiTargetRegressor,
     documented_search,
@@ -85,7 +85,7 @@ class LocalTraining:
     def attributes(self, smoother: Smoother, window: Window) -> dict[str, Any]:
         return (
             self.learnt
-            | self.distance.attributes(len(self.targets))
+            | self.distance.attributes(None, len(self.targets))
             | {
                 "_smoother": smoother.robust(window, self.robust_iterations).stored(),
                 "_window": vars(window),

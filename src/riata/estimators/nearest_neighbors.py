@@ -11,14 +11,21 @@ from riata._core.arrays import Floats, Indices
 from riata._core.stored import public
 from riata.estimators import parameters
 from riata.estimators.features import learn_features
+from riata.estimators.neighbor_distance import Distance
 from riata.estimators.neighbor_search import NeighborModel, as_graph, documented_search, read_count, read_mode
 from riata.estimators.rows import row_numbers
-from riata.neighbors.index import all_within
+from riata.neighbors.index import Index
+from riata.neighbors.search import Ragged, compressed
 
 
-def _ragged(values: Any, starts: Indices) -> Any:
-    parts = (values[start:stop] for start, stop in pairwise(starts.tolist()))
-    return np.fromiter(parts, dtype=object, count=len(starts) - 1)
+def _by_query(blocks: list[tuple[Indices, Ragged]], part: int) -> Any:
+    """An array of each query's distances (part 0) or rows (1)."""
+    result = np.empty(sum(len(numbers) for numbers, _ in blocks), object)
+    for numbers, ragged in blocks:
+        values = ragged[part]
+        for number, (start, stop) in zip(numbers.tolist(), pairwise(ragged[2].tolist()), strict=True):
+            result[number] = values[start:stop]
+    return result
 
 
 @public
@@ -57,7 +64,7 @@ class NearestNeighbors(NeighborModel):
         n_neighbors: int = 5,
         radius: float = 1.0,
         leaf_size: int = 30,
-        metric: str = "minkowski",
+        metric: Any = "minkowski",
         p: float = 2,
         metric_params: dict[str, Any] | None = None,
         standardize: bool = False,
@@ -97,16 +104,16 @@ class NearestNeighbors(NeighborModel):
         self._store(**learnt, **self._indexed(features))
         return self
 
-    def _within(self, X: Any, radius: Any) -> tuple[Floats, Indices, Indices]:
+    def _within(self, X: Any, radius: Any) -> list[tuple[Indices, Ragged]]:
         with self._threads():
             index, queries = self._queries(X)
             radius = self.radius if radius is None else radius
-            if np.ndim(radius):
+            if not isinstance(radius, float) and np.ndim(radius):
                 radius = row_numbers("radius", radius, len(queries))
                 parameters.number("radius", radius.min())
             else:
                 radius = parameters.number("radius", radius, 0, inf, ends="[]")
-            return all_within(index, queries, radius)
+            return index.all_within(queries, radius)
 
     def radius_neighbors(
         self, X: Any = None, radius: Any = None, return_distance: bool = True, sort_results: bool = False
@@ -129,10 +136,8 @@ class NearestNeighbors(NeighborModel):
         rows : ndarray of shape (n_queries,)
             An array of row numbers for each query.
         """
-        distances, rows, starts = self._within(X, radius)
-        return (
-            (_ragged(distances, starts), _ragged(rows, starts)) if return_distance else _ragged(rows, starts)
-        )
+        blocks = self._within(X, radius)
+        return (_by_query(blocks, 0), _by_query(blocks, 1)) if return_distance else _by_query(blocks, 1)
 
     def radius_neighbors_graph(
         self, X: Any = None, radius: Any = None, mode: str = "connectivity", sort_results: bool = False
@@ -152,7 +157,7 @@ class NearestNeighbors(NeighborModel):
             An entry for each neighbour.
         """
         mode = read_mode(mode)
-        return as_graph(*self._within(X, radius), self.n_samples_fit_, mode)
+        return as_graph(*compressed(self._within(X, radius)), self._n_rows(), mode)
 
 
 @public
@@ -217,12 +222,12 @@ class KNeighborsDensity(DensityMixin, NeighborModel):
         """
         features, learnt = learn_features(X, vars(self))
         read_count(self.n_neighbors, features.matrix.shape[0])
-        indexed = self._indexed(features)
-        if indexed["effective_metric_"] == "cosine" or not indexed["_index"]["metric"]["scale"].all():
+        distance = Distance.read(vars(self), features)
+        if distance.name == "cosine" or not (distance.factor is None or distance.factor.all()):
             raise ValueError(
                 "metric='cosine' and zeros in metric_params['w'] give a ball no finite volume; use a norm"
             )
-        self._store(**learnt, **indexed)
+        self._store(**learnt, **self._indexed(features))
         return self
 
     def score_samples(self, X: Any) -> Floats:
@@ -240,8 +245,9 @@ class KNeighborsDensity(DensityMixin, NeighborModel):
         """
         with self._threads():
             index, queries = self._queries(X)
-            k, radii = self._count(queries), np.empty(len(queries))
+            k, radii = self._count(index, queries), np.empty(len(queries))
             index.nearest(queries, k, lambda numbers, distance, _: radii.put(numbers, distance[:, -1]))
+        assert isinstance(index, Index)
         with np.errstate(divide="ignore"):
             log_volumes = index.metric.log_unit_volume() + index.width * np.log(radii)
         return log(k / (index.n_rows - queries.leave_out)) - log_volumes

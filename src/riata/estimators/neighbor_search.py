@@ -1,9 +1,6 @@
 """What every neighbour model shares: its metric, its index, and the queries that users can put to it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
-from math import inf
 from typing import Any
 
 import numpy as np
@@ -16,20 +13,16 @@ from riata.estimators import parameters
 from riata.estimators.base import Estimator
 from riata.estimators.documentation import documented
 from riata.estimators.features import Features, read_features
-from riata.neighbors.index import Index, Queries, all_nearest
-from riata.neighbors.metric import COSINE, Metric
+from riata.estimators.neighbor_distance import read_distance, restored_search
+from riata.neighbors.search import Queries, Search
 from riata.neighbors.storage import by_rows
-
-_POWERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": inf, "cosine": COSINE}
-_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"}
-
-# Under this power, the root of a sum over the columns could overflow.
-_LEAST_POWER = 0.1
 
 _PARAMETERS = {
     "metric": (
-        '{"minkowski", "euclidean", "manhattan", "chebyshev", "cosine"}',
-        'The distance between rows. "l1", "l2", "cityblock" and "infinity" are understood too.',
+        "str or callable",
+        'The distance between rows: "minkowski", "euclidean", "manhattan", "chebyshev" or "cosine". All but '
+        'the density and local regression also take "precomputed", a function of two rows, and the other '
+        "metrics of SciPy.",
     ),
     "p": (
         "float",
@@ -37,58 +30,13 @@ _PARAMETERS = {
     ),
     "metric_params": (
         "dict",
-        "For the Minkowski distance, ``w`` weighs each column's term, and ``p`` overrides `p`.",
+        "For the Minkowski distance, ``w`` weighs each column's term, and ``p`` overrides `p`. "
+        "A function, or a metric of SciPy, gets them as keywords.",
     ),
     "standardize": ("bool", "Measure each column in units of its standard deviation."),
     "leaf_size": ("int", "Has no effect: leaves are sized to the processor's vectors."),
 }
 documented_search = partial(documented, family=_PARAMETERS)
-
-
-@dataclass(frozen=True)
-class Distance:
-    """A model's checked choice of metric, before any rows have set its scale."""
-
-    name: str
-    power: float
-    factor: Floats | None
-    standardize: bool
-    names: list[str] | None
-
-    @classmethod
-    def read(cls, options: Mapping[str, Any], features: Features) -> "Distance":
-        name = parameters.choice("metric", options["metric"], ["minkowski", *_POWERS, *_ALIASES])
-        name, extra = _ALIASES.get(name, name), options["metric_params"] or {}
-        if not isinstance(extra, Mapping) or set(extra) - ({"p", "w"} if name == "minkowski" else set()):
-            raise ValueError(
-                f"metric_params may hold 'p' and 'w', for the Minkowski metric only; got {extra!r}"
-            )
-        parameters.count("leaf_size", options.get("leaf_size", 1))
-        power, factor = _POWERS.get(name), None
-        if power is None:
-            power = parameters.number("p", extra.get("p", options["p"]), _LEAST_POWER, inf, ends="[]")
-        if extra.get("w") is not None:
-            weight = features.by_column("metric_params['w']", extra["w"], 1)
-            features.require("metric_params['w']", (weight >= 0) & (weight < inf), "is negative or infinite")
-            with np.errstate(over="ignore"):
-                factor = np.where(weight > 0, weight ** (1 / power), 0)
-        else:
-            name = next((known for known in _POWERS if _POWERS[known] == power), name)
-        return cls(
-            name, power, factor, parameters.flag("standardize", options["standardize"]), features.names
-        )
-
-    def metric(self, X: Any, count: Floats | None = None) -> Metric:
-        return Metric.learnt(X, self.power, self.factor, self.standardize, count, self.names)
-
-    def index(self, X: Any) -> Index:
-        return Index.of(X, self.metric(X))
-
-    def attributes(self, n_rows: int) -> dict[str, Any]:
-        extra: dict[str, Any] = {}
-        if self.name == "minkowski":
-            extra = {"p": self.power, "w": None if self.factor is None else self.factor**self.power}
-        return {"effective_metric_": self.name, "effective_metric_params_": extra, "n_samples_fit_": n_rows}
 
 
 def read_count(n_neighbors: Any, n_rows: int, which: str = "training rows") -> int:
@@ -113,7 +61,7 @@ class Measured(Estimator):
 
     n_jobs: int | None
     n_samples_fit_: int
-    effective_metric_: str
+    effective_metric_: Any
     effective_metric_params_: dict[str, Any]
     _left_one_out: bool
     _knobs: tuple[str, ...] = ("n_neighbors",)
@@ -129,6 +77,7 @@ class Measured(Estimator):
 
     def _summary_facts(self) -> dict[str, str]:
         metric, power = self.effective_metric_, self.effective_metric_params_.get("p")
+        metric = getattr(metric, "__name__", metric)
         scale = (
             "on z-scored columns"
             if self._fitted_with["standardize"]
@@ -153,28 +102,32 @@ class MultiTargetRegressor(RegressorMixin):
 
 class NeighborModel(Measured):
     n_neighbors: Any
+    metric: Any
     _index: dict[str, Any]
 
     def _indexed(self, features: Features) -> dict[str, Any]:
         """The attributes that hold the index of these rows."""
-        distance = Distance.read(vars(self), features)
+        distance = read_distance(vars(self), features)
         with self._threads():
             index = distance.index(by_rows(features.matrix))
-        return distance.attributes(index.n_rows) | {"_index": index.stored()}
+        return distance.attributes(index, index.n_rows)
 
-    def _queries(self, X: Any) -> tuple[Index, Queries]:
+    def _queries(self, X: Any) -> tuple[Search, Queries]:
         """Call it within `_threads`."""
         self._require_fitted()
-        index = Index.restored(self._index)
+        index = restored_search(self._index)
         if X is None:
             return index, index.own_queries()
         features = read_features(self, X)
         return index, index.queries(by_rows(features.matrix), features.names)
 
-    def _count(self, queries: Queries, n_neighbors: Any = None) -> int:
+    def _n_rows(self) -> int:
+        return restored_search(self._index).n_rows
+
+    def _count(self, index: Search, queries: Queries, n_neighbors: Any = None) -> int:
         k = getattr(self, "n_neighbors_", self.n_neighbors) if n_neighbors is None else n_neighbors
         which = "other training rows" if queries.leave_out else "training rows"
-        return read_count(k, self.n_samples_fit_ - queries.leave_out, which)
+        return read_count(k, index.n_rows - queries.leave_out, which)
 
     def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
         """Find each row's nearest training rows. Equally near ones come in the order of their numbers.
@@ -197,7 +150,7 @@ class NeighborModel(Measured):
         """
         with self._threads():
             index, queries = self._queries(X)
-            distances, rows = all_nearest(index, queries, self._count(queries, n_neighbors))
+            distances, rows = index.all_nearest(queries, self._count(index, queries, n_neighbors))
         return (distances, rows) if return_distance else rows
 
     def kneighbors_graph(
@@ -219,9 +172,14 @@ class NeighborModel(Measured):
         """
         mode, (distances, rows) = read_mode(mode), self.kneighbors(X, n_neighbors)
         starts = np.arange(0, rows.size + 1, rows.shape[1])
-        return as_graph(distances.ravel(), rows.ravel(), starts, self.n_samples_fit_, mode)
+        return as_graph(distances.ravel(), rows.ravel(), starts, self._n_rows(), mode)
 
     def _summary_facts(self) -> dict[str, str]:
         facts, weights = super()._summary_facts(), self._fitted_with.get("weights")
-        route = "every row" if self._index["points"] is None else "a k-d tree"
+        route = "every row" if self._index.get("points") is None else "a k-d tree"
         return facts | ({"weights": weights} if weights else {}) | {"search": f"exact, through {route}"}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags

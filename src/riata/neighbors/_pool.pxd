@@ -17,11 +17,18 @@ cdef class Pool(Workspace):
     cdef bint squared
 
     cdef void begin(self, double limit) noexcept nogil
-    cdef void resume(self, const double* distance, const Py_ssize_t* index, double limit) noexcept nogil
     cdef void tighten(self) noexcept nogil
-    cdef void finish(self, double* distance, Py_ssize_t* index) noexcept nogil
     cdef void order(self) noexcept nogil
     cdef void adopt(self) noexcept nogil
+
+
+cdef class Found(Pool):
+    cdef const double[::1] limit
+    # Whether only the k best are wanted.
+    cdef bint ranks
+
+    cdef void open(self, Py_ssize_t query) noexcept nogil
+    cdef int close(self, Py_ssize_t query) except -1 nogil
 
 
 cdef inline bint wanted(double key, double row, double bound, double tied, double last) noexcept nogil:

@@ -6,6 +6,7 @@ cdef class Rows:
     cdef const Py_ssize_t* starts
     cdef Py_ssize_t n_rows, width
 
+    cdef void fetch(self, Py_ssize_t i) noexcept nogil
     cdef const double* dense(self, Py_ssize_t i, double* room) noexcept nogil
     cdef double key(
         self, Py_ssize_t i, Rows other, Py_ssize_t j, double power, const double* weight, double* room

@@ -2,7 +2,7 @@
 
 from libc.math cimport fabs
 
-from riata._core.vector cimport LANES, clear_lanes, dot, fill, larger, sum_lanes
+from riata._core.vector cimport LANES, clear_lanes, dot, fill, larger, prefetch, sum_lanes
 from riata.neighbors._metric cimport (
     CHEBYSHEV,
     COSINE,
@@ -89,6 +89,12 @@ cdef class Rows:
         else:
             matrix = arrays
             self.values, self.n_rows = &matrix[0, 0], matrix.shape[0]
+
+    cdef void fetch(self, Py_ssize_t i) noexcept nogil:
+        """Ask for the start of a row. The processor sees for itself that the rest will follow."""
+        cdef Py_ssize_t line, first = i * self.width if self.starts == NULL else self.starts[i]
+        for line in range(4):
+            prefetch(self.values + first + 8 * line)
 
     cdef const double* dense(self, Py_ssize_t i, double* room) noexcept nogil:
         """Row i, spelt out in `room` if it has to be."""

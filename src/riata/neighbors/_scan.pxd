@@ -1,5 +1,5 @@
 from riata._core._workspace cimport Workspace
-from riata.neighbors._pool cimport Pool
+from riata.neighbors._pool cimport Found, Pool
 from riata.neighbors._rows cimport Rows
 
 cdef enum:
@@ -16,10 +16,9 @@ cdef double group_bound(
 
 cdef class Scanner(Workspace):
     cdef Rows rows, queries
-    cdef Pool pool, ceiling
-    cdef const double[::1] weight, limit
-    cdef double[:, ::1] distance
-    cdef Py_ssize_t[:, ::1] index
+    cdef Found pool
+    cdef Pool ceiling
+    cdef const double[::1] weight
     cdef double power, cost
     cdef double* room
     cdef float* minima

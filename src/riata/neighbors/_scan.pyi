@@ -1,4 +1,5 @@
 from riata._core.arrays import Floats, Indices
+from riata.neighbors._pool import Found
 from riata.neighbors._rows import Rows
 from riata.neighbors.projection import Singles
 
@@ -14,16 +15,7 @@ def roughen(
 ) -> None: ...
 
 class Scanner:
-    def __init__(
-        self,
-        rows: Rows,
-        queries: Rows,
-        power: float,
-        weight: Floats,
-        limit: Floats,
-        distance: Floats,
-        index: Indices,
-    ) -> None: ...
+    def __init__(self, rows: Rows, queries: Rows, power: float, weight: Floats, found: Found) -> None: ...
     def read(self, start: int, stop: int) -> None: ...
     def screen(
         self, products: Singles, start: int, squares: Singles, own: Singles, zoom: float, eager: bool

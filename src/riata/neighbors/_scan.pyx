@@ -8,18 +8,25 @@ bound; all others get their exact key in double precision.
 """
 
 from libc.math cimport INFINITY, expm1
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from riata._core._workspace cimport Workspace
+from riata._core.elementary cimport Bits
 from riata._core.vector cimport clip, dot, fill, smaller
-from riata.neighbors._metric cimport EUCLIDEAN, kind_of
-from riata.neighbors._pool cimport Pool, offer, settled_bound
+from riata.neighbors._pool cimport Found, Pool, offer, settled_bound
 from riata.neighbors._rows cimport Rows
+
+cdef enum:
+    # Rows that pass wait until there are this many, while they are fetched. More leave the bound stale.
+    FETCHED_ROWS = 8
 
 # Covers all that underflows in single precision.
 cdef double UNDERFLOW = 1e-30
 # A row with a greater square might overflow a product, so it is never screened out.
 cdef double GREATEST_SQUARE = 1e30
+
+cdef uint32_t BIT[32]
+BIT[:] = [(<object>1) << place for place in range(32)]
 
 
 def roughen(
@@ -32,8 +39,8 @@ def roughen(
     """
     cdef Workspace scratch = Workspace()
     cdef double* moved = scratch.doubles(rows.width)
-    cdef Py_ssize_t i, j, first, n
-    cdef double square, error
+    cdef Py_ssize_t i, j, first, n, counted = -1
+    cdef double square, error, gamma = 0
     with nogil:
         for i in range(start, stop):
             if rows.starts == NULL:
@@ -46,7 +53,9 @@ def roughen(
                     moved[j] = rows.values[first + j] * gain[rows.columns[first + j]]
             square = 1 if unit else dot(moved, moved, n)
             if square < GREATEST_SQUARE:
-                error = expm1((n + 16) * 2.0 ** -24) * square + UNDERFLOW
+                if n != counted:
+                    counted, gamma = n, expm1((n + 16) * 2.0 ** -24)
+                error = gamma * square + UNDERFLOW
                 squares[0, i], squares[1, i] = <float>(square - error), <float>(square + error)
                 for j in range(n):
                     rough[first + j] = <float>moved[j]
@@ -75,22 +84,46 @@ cdef double group_bound(
     return settled_bound(pool)
 
 
-cdef class Scanner(Workspace):
-    """Improves the neighbours in `distance` and `index` with one span of rows after another."""
+cdef inline uint64_t passing(const float* low, const float* products, float cut, Py_ssize_t n) noexcept nogil:
+    """A bit for each of up to STRETCH rows whose bound is within `cut`."""
+    cdef uint32_t bits = 0
+    cdef uint64_t some = 0
+    cdef int32_t i
+    if n < STRETCH:
+        for i in range(n):
+            some |= <uint64_t>(low[i] - 2 * products[i] <= cut) << i
+        return some
+    for i in range(n):
+        bits += low[i] - 2 * products[i] <= cut
+    if not bits:
+        return 0
+    bits = 0
+    for i in range(n // 2):
+        bits |= BIT[i] & -<int32_t>(low[32 + i] - 2 * products[32 + i] <= cut)
+    some, bits = <uint64_t>bits << 32, 0
+    for i in range(n // 2):
+        bits |= BIT[i] & -<int32_t>(low[i] - 2 * products[i] <= cut)
+    return some | bits
 
-    def __init__(
-        self, Rows rows, Rows queries, double power, const double[::1] weight, const double[::1] limit,
-        double[:, ::1] distance, Py_ssize_t[:, ::1] index,
-    ):
-        cdef Py_ssize_t k = index.shape[1]
-        self.rows, self.queries, self.power, self.weight, self.limit = rows, queries, power, weight, limit
-        self.distance, self.index = distance, index
-        self.pool, self.ceiling = Pool(k, kind_of(power) == EUCLIDEAN), Pool(k, False)
+
+cdef inline Py_ssize_t lowest_bit(uint64_t bits) noexcept nogil:
+    """Its place, which is the exponent of that bit as a double."""
+    cdef Bits power
+    power.real = <double><int64_t>(bits & (~bits + 1))
+    return <Py_ssize_t>((power.whole >> 52) & 2047) - 1023
+
+
+cdef class Scanner(Workspace):
+    """Improves what has been found with one span of rows after another."""
+
+    def __init__(self, Rows rows, Rows queries, double power, const double[::1] weight, Found found):
+        cdef Py_ssize_t k = found.k if found.ranks else 1
+        self.rows, self.queries, self.power, self.weight = rows, queries, power, weight
+        self.pool, self.ceiling = found, Pool(k, False)
         self.room = self.doubles(3 * rows.width)
         fill(self.room, 0, rows.width)
         self.minima = <float*>self.take((GROUPS_PER_NEIGHBOUR * k + STRETCH) * sizeof(float))
         self.cost = 16 + (rows.width if rows.starts == NULL else 8.0 * rows.starts[rows.n_rows] / rows.n_rows)
-        index[:, 0] = -1
 
     cdef int check(self, Py_ssize_t query, Py_ssize_t row) except -1 nogil:
         offer(self.pool, self.rows.key(row, self.queries, query, self.power, &self.weight[0], self.room), row)
@@ -101,36 +134,39 @@ cdef class Scanner(Workspace):
         cdef Py_ssize_t query, row
         with nogil:
             for query in range(self.queries.n_rows):
-                self.pool.resume(&self.distance[query, 0], &self.index[query, 0], self.limit[query])
+                self.pool.open(query)
                 for row in range(start, stop):
                     self.check(query, row)
-                self.pool.finish(&self.distance[query, 0], &self.index[query, 0])
+                self.pool.close(query)
 
     cdef int sift(
         self, Py_ssize_t query, const float* products, Py_ssize_t start, Py_ssize_t n,
         const float* low, const float* high, double own_low, double own_high, double zoom, bint eager,
     ) except -1 nogil:
-        cdef Py_ssize_t i, size, first = 0
-        cdef int32_t n_passed
+        cdef Py_ssize_t listed[STRETCH + FETCHED_ROWS]
+        cdef Py_ssize_t i, size, first = 0, count = 0
+        cdef uint64_t passed
         cdef double ceiling = INFINITY
         cdef bint changed = start == 0
         cdef float cut
-        self.pool.resume(&self.distance[query, 0], &self.index[query, 0], self.limit[query])
-        if eager or start == 0:
+        self.pool.open(query)
+        if self.pool.ranks and (eager or start == 0):
             ceiling = group_bound(self.ceiling, products, high, n, own_high, self.minima)
         while first < n:
             cut = <float>(smaller(ceiling, self.pool.bound * zoom) - own_low)
-            size, n_passed = min(<Py_ssize_t>STRETCH, n - first), 0
-            for i in range(first, first + size):
-                n_passed += low[i] - 2 * products[i] <= cut
-            if n_passed:
-                changed = True
-                for i in range(first, first + size):
-                    if low[i] - 2 * products[i] <= cut:
-                        self.check(query, start + i)
+            size = min(<Py_ssize_t>STRETCH, n - first)
+            passed = passing(low + first, products + first, cut, size)
+            while passed:
+                listed[count] = start + first + lowest_bit(passed)
+                self.rows.fetch(listed[count])
+                count, passed = count + 1, passed & (passed - 1)
             first += STRETCH
+            if count >= FETCHED_ROWS or first >= n:
+                for i in range(count):
+                    self.check(query, listed[i])
+                changed, count = changed or count > 0, 0
         if changed:
-            self.pool.finish(&self.distance[query, 0], &self.index[query, 0])
+            self.pool.close(query)
         return self.tick(n)
 
     def screen(

@@ -98,16 +98,13 @@ cdef class TwoStages(Workspace):
         cdef Py_ssize_t i, query, n = products.shape[1]
         cdef const float* bounds
         cdef double ceiling, own
-        cdef double* distance
-        cdef Py_ssize_t* index
         cdef float cut
         if n > self.room:
             self.passed, self.floors, self.room = self.indices(n + 1), self.doubles(n), n
         with nogil:
             for query in range(first, first + products.shape[0]):
                 bounds, own, self.count = &products[query - first, 0], self.own_low[query], 0
-                distance, index = &scanner.distance[query, 0], &scanner.index[query, 0]
-                scanner.pool.resume(distance, index, scanner.limit[query])
+                scanner.pool.open(query)
                 scanner.ceiling.begin(scanner.pool.bound * self.zoom)
                 cut = <float>(group_bound(self.seeds, bounds, &self.low[start], n, own, self.minima) - own)
                 self.measure(query, bounds, start, n, NAN, cut)
@@ -116,4 +113,4 @@ cdef class TwoStages(Workspace):
                 for i in range(self.count):
                     if self.floors[i] <= ceiling:
                         scanner.check(query, self.passed[i])
-                scanner.pool.finish(distance, index)
+                scanner.pool.close(query)

@@ -1,12 +1,6 @@
-from riata._core.arrays import Floats, Indices
+from riata._core.arrays import Floats
+from riata.neighbors._pool import Found
 
 def walk(
-    points: Floats,
-    nodes: Floats,
-    power: float,
-    weight: Floats,
-    queries: Floats,
-    limit: Floats,
-    distance: Floats,
-    index: Indices,
+    points: Floats, nodes: Floats, power: float, weight: Floats, queries: Floats, found: Found
 ) -> int: ...

@@ -12,7 +12,7 @@ from riata._core.elementary cimport Bits
 from riata._core.vector cimport larger, smaller
 from riata.neighbors._metric cimport CHEBYSHEV, EUCLIDEAN, MANHATTAN, Kind, joined, kind_of, power_norm
 from riata.neighbors._node cimport FAN, LEAF
-from riata.neighbors._pool cimport Pool, relieve, wanted
+from riata.neighbors._pool cimport Found, relieve, wanted
 
 # `pow` is not monotone to the last bit, so a box's Minkowski key is lowered by this ratio.
 cdef double POWER_MARGIN = 1 - 1e-13
@@ -56,7 +56,7 @@ cdef inline void box_keys(
 
 
 cdef class Walker(Workspace):
-    cdef Pool pool
+    cdef Found pool
     cdef const double* points
     cdef const double* weight
     cdef double* query
@@ -145,24 +145,26 @@ cdef class Walker(Workspace):
 
 def walk(
     const double[:, ::1] points, const double[:, :, ::1] nodes, double power, const double[::1] weight,
-    const double[:, :] queries, const double[::1] limit, double[:, ::1] distance, Py_ssize_t[:, ::1] index,
+    const double[:, :] queries, Found found,
 ):
-    """Fill in each query's nearest rows within its `limit`; returns how many points were read in all."""
+    """Search for each query; returns how many points were read in all."""
     cdef Walker walker = Walker()
     cdef Py_ssize_t i, j, before, width = weight.shape[0]
+    if (queries.shape[1], points.shape[0], nodes.shape[1]) != (width, width + 1, 2 * width + 4):
+        raise ValueError("the queries and the tree differ in their number of columns")
     walker.points, walker.stride, walker.width = &points[0, 0], points.shape[1], width
     walker.power, walker.kind, walker.weight = power, kind_of(power), &weight[0]
     # Given as a constant, the compiler would unroll loops over the children and leave them scalar.
     walker.fan = nodes.shape[2]
     walker.query, walker.sizes = walker.doubles(width), walker.doubles(width)
-    walker.pool = Pool(index.shape[1], walker.kind == EUCLIDEAN)
+    walker.pool = found
     with nogil:
         for i in range(queries.shape[0]):
             for j in range(width):
                 walker.query[j] = queries[i, j]
             before = walker.n_leaves
-            walker.pool.begin(limit[i])
+            found.open(i)
             walker.visit(&nodes[0, 0, 0])
-            walker.pool.finish(&distance[i, 0], &index[i, 0])
+            found.close(i)
             walker.tick((walker.n_leaves - before + 1) * LEAF * (width + 8))
     return walker.n_leaves * LEAF

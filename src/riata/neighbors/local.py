@@ -10,9 +10,10 @@ from riata._core.arrays import Floats, Indices
 from riata.neighbors._local import LocalFitter
 from riata.neighbors._rows import Rows
 from riata.neighbors.averages import KERNELS
-from riata.neighbors.index import Index, Queries
+from riata.neighbors.index import Index
 from riata.neighbors.line import Line
 from riata.neighbors.metric import COSINE, Metric
+from riata.neighbors.search import Queries
 from riata.neighbors.storage import Packed, kernel_rows, packed, unpacked
 from riata.neighbors.window import Window
 

@@ -21,7 +21,7 @@ _FARTHEST_QUERY = 1e150
 
 def _finite_size(X: Any, names: Sequence[str] | None) -> float:
     size = greatest_size(X)
-    if not np.isfinite(size):
+    if not size < inf:
         require_finite(X, names)
     return size
 
@@ -46,7 +46,7 @@ def _deviations(X: Any, count: Floats | None, names: Sequence[str] | None) -> Fl
     return np.sqrt(np.where(variance > 0, variance, 1))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Metric:
     """The `power` norm of the differences between rows, each times its column's `scale`.
 
@@ -59,6 +59,11 @@ class Metric:
     scale: Floats
     exponent: NDArray[np.int32]
     unit: float
+    #: What each column's differences must still be multiplied by, and the same as the kernels take it.
+    rest: Floats
+    weight: Floats
+    #: Whether any exponent is not zero.
+    shifts: bool
 
     @classmethod
     def learnt(
@@ -75,30 +80,24 @@ class Metric:
             deviations = _deviations(X, count, names)
             with np.errstate(over="ignore"):
                 scale = scale / deviations
-        exponent = np.frexp(scale)[1] - 1
-        if exponent.any():
+        fraction, exponent = np.frexp(scale)
+        exponent -= 1
+        if shifts := (standardize or factor is not None) and exponent.any():
             with np.errstate(over="ignore"):
                 size = greatest_size(np.ldexp(values_of(X), for_each_value(X, exponent)))
-        if size == inf or scale.max() == inf:
+        if size == inf or greatest_size(scale) == inf:
             raise ValueError("X overflows once weighted by metric_params['w']; scale those weights down")
         shift = -frexp(size)[1] if abs(frexp(size)[1]) > _USUAL_EXPONENT and power != COSINE else 0
         shift = min(shift, 1000)
-        return cls(power, scale, exponent + shift, 2.0**shift)
-
-    @property
-    def rest(self) -> Floats:
-        """What each column's differences must still be multiplied by."""
-        return np.ones_like(self.scale) if self.power == COSINE else 2 * np.frexp(self.scale)[0]
-
-    @property
-    def weight(self) -> Floats:
-        return self.rest**2 if self.power == 2 else self.rest
+        rest = np.ones_like(scale) if power == COSINE else 2 * fraction
+        weight = rest * rest if power == 2 else rest
+        return cls(power, scale, exponent + shift, 2.0**shift, rest, weight, bool(shifts or shift))
 
     def applied(self, X: Any) -> Any:
         """X as the kernels take it. This may be X itself."""
         if self.power == COSINE:
             return _unit_rows(with_values(X, values_of(X) * for_each_value(X, self.scale)))
-        if not self.exponent.any():
+        if not self.shifts:
             return X
         with np.errstate(over="ignore"):
             return with_values(X, np.ldexp(values_of(X), for_each_value(X, self.exponent)))

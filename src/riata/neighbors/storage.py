@@ -1,5 +1,6 @@
 """Rows in the two forms that the kernels read, and as plain arrays for storing."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,17 +9,29 @@ from scipy import sparse
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.threads import pieces, thread_map
+from riata.neighbors._pool import greatest_of
 from riata.neighbors._rows import Rows
 
 #: A C-ordered float64 array, or the values, sorted columns and starts of compressed rows.
 Packed: TypeAlias = Floats | tuple[NDArray[Any], Indices, Indices]
+
+# Fewer values than this are read before threads would have started.
+_SHARED_VALUES = 1_000_000
+
+
+def shared(task: Callable[[int, int], object], length: int, n_values: int) -> None:
+    """Run a pass over this many values, in spans of `range(length)`."""
+    if n_values < _SHARED_VALUES:
+        task(0, length)
+    else:
+        thread_map(lambda span: task(*span), pieces(length, n_values))
 
 
 def by_rows(X: Matrix) -> Any:
     """Dense X as float64, and sparse X as compressed rows without repeats. It may share X's memory."""
     if isinstance(X, np.ndarray):
         return np.asarray(X, dtype=np.float64)
-    rows = sparse.csr_array(X)
+    rows = X.tocsr()
     if not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()
@@ -33,7 +46,7 @@ def packed(X: Any, *, copy: bool = False) -> Packed:
     if not copy:
         return np.ascontiguousarray(X)
     out = np.empty(X.shape)
-    thread_map(lambda span: np.copyto(out[slice(*span)], X[slice(*span)]), pieces(len(X), X.size))
+    shared(lambda start, stop: np.copyto(out[start:stop], X[start:stop]), len(X), X.size)
     return out
 
 
@@ -60,16 +73,15 @@ def for_each_value(X: Any, by_column: NDArray[Any]) -> NDArray[Any]:
 
 def greatest_size(X: Any) -> float:
     """The greatest absolute value. It is not finite if any value is not."""
-    values = values_of(X)
-    ends = thread_map(
-        lambda span: (-values[slice(*span)].min(initial=0), values[slice(*span)].max(initial=0)),
-        pieces(len(values), values.size / 2),
-    )
-    return float(np.max(ends))
+    values = values_of(X).ravel("K")
+    if values.size < _SHARED_VALUES:
+        return greatest_of(values)
+    spans = pieces(len(values), values.size / 2)
+    return greatest_of(np.array(thread_map(lambda span: greatest_of(values[slice(*span)]), spans)))
 
 
 def is_sparse(X: Any) -> bool:
-    return sparse.issparse(X)
+    return type(X) is not np.ndarray and sparse.issparse(X)
 
 
 def as_dense(X: Any) -> Any:

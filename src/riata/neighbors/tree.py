@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from riata._core.arrays import Floats
-from riata._core.threads import pieces, thread_map
+from riata._core.threads import thread_map
 from riata.neighbors._grow import CHILDREN, Grower, room_for, transpose
+from riata.neighbors.storage import shared
 
 # A tree of fewer points is not worth sharing out.
 _FEWEST_SHARED = 8000
@@ -18,7 +19,7 @@ def _as_points(X: Floats) -> Floats:
     n, width = X.shape
     points = np.empty((width + 1, room_for(n)))
     points[:, n:] = 0
-    thread_map(lambda span: transpose(X, points, *span), pieces(n, X.size))
+    shared(lambda *span: transpose(X, points, *span), n, X.size)
     return points
 
 

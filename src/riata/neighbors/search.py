@@ -1,0 +1,196 @@
+"""What every neighbour search does with its queries: it takes them a block at a time, on threads."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from riata._core.arrays import Floats, Indices
+from riata._core.threads import thread_map
+from riata.neighbors._pool import Found, Nearest, Within, drop_own
+
+# Queries are put in order this many at a time.
+_MOST_ORDERED = 2**19
+# This many queries are never worth cutting into blocks.
+_FEW_QUERIES = 64
+# Nor are more, if they cost less than reading this many numbers.
+_WORTH_SHARING = 1.5e6
+# A search that holds only a block asks for this many rows within a radius, and then for more if need be.
+_FIRST_GUESS, _GROWTH = 32, 6
+# Where more pairs than this might be within a radius, a few queries first tell whether they fit in memory.
+_RISKY_PAIRS, _PROBES = 1e8, 16
+
+
+@dataclass(slots=True)
+class Queries:
+    """Rows as the kernels take them, and their `numbers`.
+
+    With `leave_out`, those are training rows' numbers and no query is its own neighbour. `limit` is the
+    greatest distance that each wants.
+    """
+
+    rows: Any
+    numbers: Indices
+    leave_out: bool = False
+    in_order: bool = False
+    limit: Floats | None = None
+
+    def __getitem__(self, some: slice | Indices) -> "Queries":
+        limit = None if self.limit is None else self.limit[some]
+        return Queries(self.rows[some], self.numbers[some], self.leave_out, self.in_order, limit)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def limited(self, limit: float | Floats) -> "Queries":
+        """`limit` is one number, or goes by query number."""
+        each = limit[self.numbers] if isinstance(limit, np.ndarray) else np.full(len(self), limit)
+        return Queries(self.rows, self.numbers, self.leave_out, self.in_order, each)
+
+
+#: Takes some queries' numbers, and their neighbours' distances and rows, nearest first. Places past a
+#: limit hold infinity and -1. It runs on worker threads.
+Consumer = Callable[[Indices, Floats, Indices], None]
+#: Distances, rows and starts, as compressed rows.
+Ragged = tuple[Floats, Indices, Indices]
+
+
+class Search:
+    n_rows: int
+
+    @property
+    def keys(self) -> tuple[float, bool]:
+        """How many times too large the kernels' distances are, and whether they compare their squares."""
+        return 1.0, False
+
+    def stored(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def queries(self, X: Any, names: Sequence[str] | None = None) -> Queries:
+        raise NotImplementedError
+
+    def own_queries(self, *, leave_out: bool = True) -> Queries:
+        """The training rows."""
+        raise NotImplementedError
+
+    def _find(self, queries: Queries, k: int | None, found: Found) -> None:
+        """`k` is None for a search by radius."""
+        raise NotImplementedError
+
+    def _blocks(self, queries: Queries, k: int) -> tuple[int, float]:
+        """The queries in a block, and the cost of one query."""
+        raise NotImplementedError
+
+    def _ordered(self, queries: Queries) -> tuple[Queries, Indices | None]:
+        """The same queries, and an order to take them in: either may put like ones together."""
+        return queries, None
+
+    def _in_blocks(self, queries: Queries, k: int, run: Callable[[Queries], None]) -> None:
+        size, cost = self._blocks(queries, k)
+        if len(queries) <= min(size, _FEW_QUERIES):
+            run(queries)
+            return
+        for start in range(0, len(queries), _MOST_ORDERED):
+            some = queries if len(queries) <= _MOST_ORDERED else queries[start : start + _MOST_ORDERED]
+            _share_out(*self._ordered(some), size, cost, run)
+
+    def nearest(self, queries: Queries, k: int, consume: Consumer) -> None:
+        """Hand over each query's k nearest rows, in blocks."""
+        unit, squared = self.keys
+
+        def run(some: Queries) -> None:
+            limit = np.full(len(some), inf) if some.limit is None else some.limit * unit
+            found = Nearest(limit, k + some.leave_out, squared)
+            self._find(some, k + some.leave_out, found)
+            distances, rows = found.distances, found.rows
+            if some.leave_out:
+                drop_own(distances, rows, some.numbers)
+                distances, rows = distances[:, :k], rows[:, :k]
+            if unit != 1:
+                distances /= unit
+            consume(some.numbers, distances, rows)
+
+        self._in_blocks(queries, k, run)
+
+    def within(self, queries: Queries, limit: float | Floats, consume: Consumer) -> None:
+        """Hand over all rows within each query's limit, in blocks of a bounded size."""
+        queries, most, k = queries.limited(limit), self.n_rows - queries.leave_out, _FIRST_GUESS
+        crowded = np.zeros(queries.numbers.max(initial=0) + 1, bool)
+
+        def take_complete(numbers: Indices, distance: Floats, index: Indices) -> None:
+            crowded[numbers] = full = (index[:, -1] >= 0) & (index.shape[1] < most)
+            if not full.all():
+                consume(numbers[~full], distance[~full], index[~full])
+
+        while len(queries) and most:
+            self.nearest(queries, min(k, most), take_complete)
+            queries, k = queries[np.flatnonzero(crowded[queries.numbers])], k * _GROWTH
+
+    def all_nearest(self, queries: Queries, k: int) -> tuple[Floats, Indices]:
+        """The distances and rows, by query number."""
+        distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
+
+        def keep(numbers: Indices, distance: Floats, found: Indices) -> None:
+            distances[numbers], rows[numbers] = distance, found
+
+        self.nearest(queries, k, keep)
+        return distances, rows
+
+    def all_within(self, queries: Queries, radius: float | Floats) -> list[tuple[Indices, Ragged]]:
+        """Blocks of query numbers, each with all the rows within those queries' radius."""
+        (unit, squared), queries, blocks = self.keys, queries.limited(radius), []
+
+        def gather(some: Queries) -> None:
+            assert some.limit is not None
+            own = np.ascontiguousarray(some.numbers) if some.leave_out else np.full(len(some), -1)
+            found = Within(some.limit * unit, own, self.n_rows, squared)
+            self._find(some, None, found)
+            distances, rows, starts = found.collected()
+            blocks.append((some.numbers, (distances if unit == 1 else distances / unit, rows, starts)))
+
+        if len(queries) * self.n_rows > _RISKY_PAIRS and len(queries) > _PROBES**2:
+            probes = queries[np.arange(_PROBES) * (len(queries) // _PROBES)]
+            self._in_blocks(replace(probes, in_order=True), _FIRST_GUESS, gather)
+            _require_room(len(queries) * np.median(np.concatenate([np.diff(part[2]) for _, part in blocks])))
+            blocks.clear()
+        self._in_blocks(queries, _FIRST_GUESS, gather)
+        return blocks
+
+
+def _share_out(
+    queries: Queries, order: Indices | None, size: int, cost: float, run: Callable[[Queries], None]
+) -> None:
+    # An even number of equal blocks shares out well, where there is work for two threads.
+    n = len(queries)
+    n_blocks = 1 if n <= size and n * cost < _WORTH_SHARING else min(2 * -(-n // (2 * max(size, 1))), n)
+
+    def run_block(block: int) -> None:
+        span = slice(n * block // n_blocks, n * (block + 1) // n_blocks)
+        run(queries if n_blocks == 1 and order is None else queries[span if order is None else order[span]])
+
+    thread_map(run_block, range(n_blocks), cost * n)
+
+
+def _require_room(n_pairs: float) -> None:
+    try:
+        np.empty((int(n_pairs), 2))
+    except MemoryError:
+        raise MemoryError(
+            f"radius takes in about {n_pairs:,.0f} neighbours, which need {16 * n_pairs / 2**30:,.1f} GiB; "
+            "use a smaller radius, or fewer queries at a time"
+        ) from None
+
+
+def compressed(blocks: list[tuple[Indices, Ragged]]) -> Ragged:
+    """The blocks of `all_within` as one matrix, by query number."""
+    counts = np.zeros(sum(len(numbers) for numbers, _ in blocks), np.intp)
+    for numbers, (_, _, own_starts) in blocks:
+        counts[numbers] = np.diff(own_starts)
+    starts = np.concatenate([[0], np.cumsum(counts)])
+    distances, rows = np.empty(starts[-1]), np.empty(starts[-1], np.intp)
+    for numbers, (distance, found, own_starts) in blocks:
+        places = np.arange(len(found)) + (starts[numbers] - own_starts[:-1]).repeat(counts[numbers])
+        distances[places], rows[places] = distance, found
+    return distances, rows, starts
