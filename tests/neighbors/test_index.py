@@ -244,3 +244,17 @@ def test_a_forked_child_can_search_and_ctrl_c_stops_a_search():
                 print("stopped")
     """
     assert run_code(code).split() == ["0", "stopped", "stopped", "stopped"]
+
+
+@posix_only
+def test_a_radius_whose_neighbours_cannot_fit_in_memory_is_refused_at_once():
+    message = run_code("""
+        import resource, numpy as np, riata
+        model = riata.NearestNeighbors(radius=9, n_jobs=1).fit(np.random.default_rng(0).random((200_000, 2)))
+        resource.setrlimit(resource.RLIMIT_AS, (2**36, 2**36))
+        try:
+            model.radius_neighbors()
+        except MemoryError as error:
+            print(error)
+    """)
+    assert "about 39,999,800,000 neighbours, which need 596.0 GiB" in message

@@ -60,8 +60,8 @@ class GivenSearch(Search):
         def require_enough(numbers: Any, distances: Floats, rows: Any) -> None:
             if queries.limit is None and (short := rows[:, -1] < 0).any():
                 raise ValueError(
-                    f"n_neighbors={k}, but query {numbers[short][0]} is at a finite, listed distance from only "
-                    f"{np.count_nonzero(rows[short][0] >= 0)} rows; lower it, or give more distances"
+                    f"n_neighbors={k}, but query {numbers[short][0]} has a finite, listed distance to "
+                    f"only {np.count_nonzero(rows[short][0] >= 0)} rows; lower it, or give more distances"
                 )
             consume(numbers, distances, rows)
 

@@ -45,7 +45,7 @@ _WORTH_SCREENING, _ROW_COST = 150_000, 60
 def _roughened(X: Any, centre: Floats, gain: Floats, unit: bool) -> tuple[Singles, Singles]:
     rows, n = kernel_rows(X), X.shape[0]
     rough, squares = np.empty(X.size, np.float32), np.empty((2, n), np.float32)
-    shared(lambda *span: roughen(rows, *span, centre, gain, unit, rough, squares), n, X.size)
+    shared(lambda start, stop: roughen(rows, start, stop, centre, gain, unit, rough, squares), n, X.size)
     return rough, squares
 
 

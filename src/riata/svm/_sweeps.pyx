@@ -43,7 +43,7 @@ cdef class Machine(Workspace):
     cdef double* dual
     cdef double* scores
     cdef double* signed_dual
-    cdef double intercept, square, value, typical, tol
+    cdef double intercept, square, value, typical, tol, bound
     cdef readonly double gap
     cdef readonly Py_ssize_t n_iter
     cdef Py_ssize_t n, p
@@ -86,8 +86,8 @@ cdef class Machine(Workspace):
         """End a round. Its model and balanced dual point are kept if their gap is the least so far."""
         cdef double square = dot(w, w, self.p)
         cdef Primal found = self.objective.judge(scores, square, dual, start, self.tol)
-        cdef double bound = self.objective.lower_bound(dual, dot(dual_w, dual_w, self.p))
-        cdef double gap = relative_gap(found.value, bound)
+        self.bound = self.objective.lower_bound(dual, dot(dual_w, dual_w, self.p))
+        cdef double gap = relative_gap(found.value, self.bound)
         cdef Py_ssize_t i
         self.n_iter += 1
         if not (regardless or gap <= self.gap):
@@ -476,8 +476,11 @@ cdef class Newton(Workspace):
                 return False
         return near > 0
 
-    def solve(self, double tol, Py_ssize_t max_iter, const double[::1] spread):
-        """Take rounds until the machine's gap is under `tol`. A hard margin needs the columns' `spread`."""
+    def solve(self, double tol, Py_ssize_t max_iter, const double[::1] spread, double ceiling):
+        """Take rounds until the machine's gap is under `tol`.
+
+        A hard margin does not count if its objective exceeds `ceiling`, or it is lost beside `spread`.
+        """
         cdef Machine machine = self.machine
         cdef double C = self.objective.C, sharpest
         cdef double sharpness = smaller(FIRST_STIFFNESS / larger(machine.typical, 1e-300), 2 * C)
@@ -492,6 +495,9 @@ cdef class Newton(Workspace):
                 sharpness = INFINITY if self.objective.squared and sharpness >= C else sharpness
                 steps = self.take_round(sharpness)
                 stopped = machine.gap <= tol or machine.n_iter >= max_iter
+                if hard and machine.bound > ceiling:
+                    machine.gap, stopped = INFINITY, False
+                    break
                 if stopped or (hard and machine.gap == INFINITY and self.hulls_touch(&spread[0])):
                     break
                 sharpest = SHARPEST * smaller(C, greatest(self.dual, self.n) or C)

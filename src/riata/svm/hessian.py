@@ -17,6 +17,8 @@ _LARGEST_DENSE, _LARGEST_SPARSE = 2500, 600
 # Up to this many columns the system is solved over them even if rows are fewer, since that is immune to
 # the columns' units.
 _FEW_COLUMNS = 128
+# A system over the rows is used until a row's slope times its square is this many times the identity.
+_STIFFEST = 1e11
 # Sparse rows this full take about as much memory as an array of them, whose products are far quicker.
 _NEARLY_DENSE = 0.3
 _MOST_GRADIENT_STEPS = 500
@@ -48,12 +50,17 @@ class Hessian:
         away = (moments.anchor[0] - self.examples.centre) + moments.offset[0]
         return np.asarray(moments.scatter[0] + moments.weight * np.outer(away, away))
 
+    def _loses_identity(self, rows: Indices) -> bool:
+        """Whether rounding would swamp a system over these rows, and one over the columns is affordable."""
+        stiffest = (self.slope[rows] * self.examples.square[rows]).max()
+        return bool(stiffest > _STIFFEST and self.examples.p <= largest_system(self.examples))
+
     def solve(self, slope: Floats, curved: NDArray[np.bool_], mean: Floats, right: Floats) -> Floats:
         if not np.array_equal(slope, self.slope):
             self.slope, self.summed = slope.copy(), np.zeros(len(slope), bool)
         examples, rows = self.examples, np.flatnonzero(curved)
         X, p = examples.X, examples.p
-        by_columns = p <= max(len(rows), _FEW_COLUMNS)
+        by_columns = p <= max(len(rows), _FEW_COLUMNS) or self._loses_identity(rows)
         if min(p, len(rows)) > largest_system(examples):
             return _iterative_direction(examples, rows, self.slope, mean, right)
         if not (isinstance(X, np.ndarray) and by_columns and len(rows) * p > _LARGEST_COPY):

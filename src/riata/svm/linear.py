@@ -36,10 +36,14 @@ def sweep_budget(hessian: Hessian, objective: Objective) -> float:
 
 
 class LinearSolver:
-    """Solves one problem after another on the same rows, each from the last one's answer."""
+    """Solves one problem after another on the same rows, each from the last one's answer.
 
-    def __init__(self, examples: Examples, tol: float, max_iter: int) -> None:
+    A hard margin whose objective exceeds `ceiling` counts as none.
+    """
+
+    def __init__(self, examples: Examples, tol: float, max_iter: int, ceiling: float = inf) -> None:
         self.examples, self.tol, self.max_iter = examples, max(tol, ROUNDING_GAP), max_iter
+        self.ceiling = ceiling
         self.last: Answer | None = None
         self.last_C = inf
         #: The scores of the last answer, intercept included.
@@ -71,7 +75,9 @@ class LinearSolver:
         wanted = ROUNDING_GAP if self.tiny else self.tol
         if machine.gap > wanted and machine.n_iter < self.max_iter:
             self.sweeps_crawl = True
-            Newton(machine, hessian, hessian.most_small_rows).solve(wanted, self.max_iter, spread)
+            Newton(machine, hessian, hessian.most_small_rows).solve(
+                wanted, self.max_iter, spread, self.ceiling
+            )
         answer, self.scores = machine.result()
         self.start_from(answer, objective.C)
         return answer

@@ -27,6 +27,8 @@ _RESTING_DISTANCE = 1.25
 # With no limit given, the exact solver takes over once the gap is not on course to close by this epoch.
 _PATIENCE = 200
 _EARLIEST_HANDOVER = 8
+# It takes over at once if a step would still move its row's score by a whole margin after this many.
+_HOPELESS_EPOCHS = 100
 # The judge retires once a turn raises its bound by less than this share of `tol`.
 _SETTLED = 0.02
 # Of the intercept and the length that a check settles on.
@@ -70,6 +72,11 @@ class Progress:
     def result(self, average: bool) -> Floats:
         return (self.sums[0] + self.sums[1]) / self.spans.sum() if average else self.model
 
+    def scale_columns(self, scale: Floats) -> None:
+        """Keep the same functions when every row is multiplied by `scale`."""
+        self.model[:-1] /= scale
+        self.sums[:, :-1] /= scale
+
     def move_origin(self, change: Floats) -> None:
         """Keep the same functions when `change` is taken off every row."""
         self.model[-1] += self.model[:-1] @ change
@@ -100,6 +107,7 @@ class Pegasos:
         #: The mean objective after each epoch.
         self.history: list[float] = []
         self.handed_over, self.next_check = False, 2
+        self.is_hopeless = typical > _HOPELESS_EPOCHS * settings.alpha * self.n
 
     def epoch(self, awake: Indices) -> tuple[Indices, Floats]:
         """Step on these rows in a new order. Returns it, with the scores seen and the shares taken."""
@@ -119,11 +127,13 @@ class Pegasos:
             self.settings.alpha * square / 2 + float(self.objective.weight[rows] @ slack) / self.n
         )
 
-    def stream(self) -> None:
-        """One epoch over rows that are only a part of the problem."""
+    def stream(self, scale: Floats) -> None:
+        """One epoch over rows that are only a part of the problem, with its columns times `scale`."""
         self.epoch(np.arange(self.n))
         model = self.progress.result(self.settings.average)
-        self._note(self.space.square(model[:-1]), slice(None), self.space.scores(model[:-1]) + model[-1])
+        self._note(
+            self.space.square(model[:-1] * scale), slice(None), self.space.scores(model[:-1]) + model[-1]
+        )
 
     def _calibrated(self, model: Floats, scores: Floats, square: float, dual: Floats) -> Answer:
         """The model at its best intercept and length, which the steps get least right."""
@@ -161,6 +171,10 @@ class Pegasos:
         """With no `tol`, nothing bounds the optimum, and the answer's gap is NaN."""
         tol, limit = self.settings.tol, self.settings.max_iter or _PATIENCE
         judge, bound, rising = None, -inf, True
+        if self.is_hopeless and tol is not None and self.settings.max_iter is None:
+            answer, self.handed_over = self.space.solve(self.objective, tol), True
+            self.history.append(self.settings.alpha * answer.objective)
+            return replace(answer, n_iter=1)
         for answer, awake, visits in self._checks(limit):
             if tol is None:
                 break

@@ -24,6 +24,7 @@ _SNAPSHOTS = 16
 _SNAPSHOT_WORK = 5e5
 # Rows stepped on with one kernel matrix: more spread the cost of a call, and make each step longer.
 _KERNEL_BLOCK = 256
+_ROUNDS = 1000
 _CACHE_BYTES = 200 * 2**20
 # A judge's work as a share of the steps'. With more, it sees sooner that Pegasos has arrived.
 _JUDGE_SHARE = 0.7
@@ -41,7 +42,7 @@ class LinearJudge:
         return self.sweeps.bound(awake, tol / 2, _JUDGE_SHARE * 2 * visits * self.examples.rows.row_cost)
 
     def finish(self, start: Answer, tol: float) -> Answer:
-        solver = LinearSolver(self.examples, tol, 1000)
+        solver = LinearSolver(self.examples, tol, _ROUNDS)
         if start.gap < 1:
             solver.start_from(replace(start, dual=self.sweeps.dual_point()), self.objective.C)
         return solver.solve(self.objective)
@@ -79,6 +80,9 @@ class LinearSpace:
         steps.run(self.examples.rows, order, facts, stride, vector, out[0], out[1])
         return self.examples.coefficients(vector)
 
+    def solve(self, objective: Objective, tol: float) -> Answer:
+        return LinearSolver(self.examples, tol, _ROUNDS).solve(objective)
+
     def judge(self, objective: Objective, start: Answer) -> LinearJudge:
         return LinearJudge(self.examples, objective, start)
 
@@ -114,6 +118,9 @@ class KernelSpace:
         w = w * steps.run(rows, np.arange(count), facts[order], stride, vector, out[0], out[1])
         w[order] += vector[count:]
         return w
+
+    def solve(self, objective: Objective, tol: float) -> Answer:
+        return KernelSolver(self.kernel, self.points, objective, _CACHE_BYTES).solve(tol, None)
 
     def judge(self, objective: Objective, start: Answer) -> KernelJudge:
         return KernelJudge(self.kernel, self.points, objective)

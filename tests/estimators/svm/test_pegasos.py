@@ -147,3 +147,13 @@ def test_a_stream_names_what_is_wrong_with_its_classes():
         model.partial_fit(X, y, [0, 1]).partial_fit(X, y + 1)
     with pytest.raises(ValueError, match="class_weight must be a dict"):
         model.set_params(class_weight="balanced").partial_fit(X, y)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_stream_learns_narrow_columns_beside_wide_ones(container):
+    X, y = data.classification(10_000, 6)
+    X = container(X * np.geomspace(0.1, 1000, 6))
+    stream = riata.PegasosClassifier()
+    for top in range(0, len(y), 500):
+        stream.partial_fit(X[top : top + 500], y[top : top + 500], classes=[0, 1])
+    assert stream.score(X, y) > riata.LinearSVC(loss="hinge").fit(X, y).score(X, y) - 0.02

@@ -15,6 +15,8 @@ from riata.svm.objective import ROUNDING_GAP, Answer, Objective, relative_gap
 
 # The gap is first order in a lasso's error, where the lasso's own gap can be second order.
 _LASSO_TOL = 1e-10
+# Until then, a lasso is solved to this share of the gap. More saves little, and may cost a round.
+_FORCING = 1e-3
 _STEPS = 0.5 ** np.arange(30)
 
 
@@ -27,13 +29,16 @@ def _bound(examples: Examples, objective: Objective, dual: Floats) -> float:
 def solve_l1(examples: Examples, objective: Objective, tol: float, max_iter: int) -> Answer:
     sign, cost = objective.sign, objective.cost
     lasso = Lasso(fit_intercept=objective.free_intercept, tol=_LASSO_TOL, warm_start=True)
+    X, precision = examples.X if isinstance(examples.X, np.ndarray) else examples.X.tocsc(), 1.0
     w, intercept, scores = np.zeros(examples.p), 0.0, np.zeros(examples.n)
     value, bound, n_iter = float(cost.sum()), -inf, 0
     while n_iter < max_iter and relative_gap(value, bound) > max(tol, ROUNDING_GAP):
         n_iter += 1
         weight, target, level = cost * (sign * scores < 1), np.zeros(examples.p), intercept
         if weight.any():
-            lasso.set_params(alpha=0.5 / weight.sum()).fit(examples.X, sign, weight)
+            lasso.alpha = 0.5 / weight.sum()
+            lasso.tol = max(_LASSO_TOL, _FORCING * min(relative_gap(value, bound), 1) * precision)
+            lasso.fit(X, sign, weight)
             target, level = lasso.coef_, lasso.intercept_ + lasso.coef_ @ examples.centre
         change = examples.scores(target) + level - scores
         for step in _STEPS:
@@ -44,7 +49,10 @@ def solve_l1(examples: Examples, objective: Objective, tol: float, max_iter: int
                 break
         dual = objective.balanced(2 * cost * np.maximum(1 - sign * scores, 0))
         bound = max(bound, _bound(examples, objective, dual))
-        if not trial < value:
+        if trial < value:
+            value = float(trial)
+        elif lasso.tol > _LASSO_TOL and weight.any():
+            precision *= _FORCING
+        else:
             break
-        value = float(trial)
     return Answer(w, float(intercept), dual, float(w @ w), value, relative_gap(value, bound), n_iter)

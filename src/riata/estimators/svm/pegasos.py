@@ -99,7 +99,7 @@ class PegasosClassifier(KernelModel, LinearMachine):
     dual_gap_ : float
         A bound on the objective's excess over its optimum, as a share of that; NaN if none was sought.
     n_iter_ : int
-        The most epochs that any machine ran.
+        The most epochs that any machine ran; 1 if it handed over before its first.
     finished_exactly_ : bool
         Whether any machine handed over to the exact solver.
 
@@ -316,6 +316,7 @@ class PegasosClassifier(KernelModel, LinearMachine):
         linear = hasattr(self, "coef_")
         facts = super()._summary_facts() if linear else Explained._summary_facts(self) | self._kernel_facts()
         epochs = f"{self.n_iter_:,}" + (", then the exact solver" if self.finished_exactly_ else "")
+        epochs = "none, then the exact solver" if self.finished_exactly_ and self.n_iter_ == 1 else epochs
         return facts | {"epochs": epochs, "objective": figure(self.objective_[..., -1])}
 
     def _summary_terms(self) -> Terms | None:  # type: ignore[override]

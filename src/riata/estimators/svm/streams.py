@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from riata._core.arrays import Floats
 from riata._core.threads import thread_map
@@ -18,6 +19,21 @@ from riata.svm.examples import Examples
 from riata.svm.objective import Answer
 from riata.svm.pegasos import Pegasos, Progress, Settings
 from riata.svm.spaces import LinearSpace
+
+# Columns whose variances are within this ratio are learnt about equally fast.
+_LIKE_VARIANCES = 10
+# A column is never narrowed to a variance under this many times alpha, so its penalty stays small.
+_LEAST_VARIANCE = 1e3
+
+
+def _narrowing(variance: Floats, alpha: float, n_rows: int) -> Floats:
+    """Factors for the columns, without which the widest would take all of each step.
+
+    A narrowed column is penalised more, so the limit rises as the stream goes on and the steps shorten.
+    """
+    narrowest = variance[variance > 0].min(initial=np.inf)
+    limit = max(_LIKE_VARIANCES * narrowest, alpha * np.sqrt(_LEAST_VARIANCE * max(_LEAST_VARIANCE, n_rows)))
+    return np.ones(len(variance)) if limit == np.inf else np.sqrt(limit / np.maximum(variance, limit))
 
 
 def read_batch(
@@ -82,14 +98,20 @@ class Stream:
         self.variance = (1 - share) * (self.variance + share * change**2) + share * examples.deviation**2
         self.mean = self.mean + share * change
         origin = self.mean * settings.fit_intercept
-        examples.move_origin(origin)
+        scale = _narrowing(self.variance + (self.mean - origin) ** 2, settings.alpha, self.n_rows)
+        if scale.min() < 1:
+            X = rows.X * scale if isinstance(rows.X, np.ndarray) else rows.X @ sparse.diags_array(scale)
+            examples = Examples(X, rows.weight, settings.fit_intercept)
+        examples.move_origin(origin * scale)
         space, weight = LinearSpace(examples), rows.weight * (rows.unit * self.n_rows / self.weight)
 
         def advance(task: tuple[int, Progress, int]) -> list[float]:
             positive, progress, seed = task
             progress.move_origin(origin - self.origin)
+            progress.scale_columns(scale)
             machine = Pegasos(space, signs(rows.y, positive), weight, settings, seed + self.n_rows, progress)
-            machine.stream()
+            machine.stream(scale)
+            progress.scale_columns(1 / scale)
             return machine.history
 
         tasks = zip(machines(n_classes), self.progress, seeds, strict=True)

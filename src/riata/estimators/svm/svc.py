@@ -38,6 +38,7 @@ from riata.svm._kernels import pair_sums, tally
 from riata.svm.decomposition import KernelSolver
 from riata.svm.examples import Examples
 from riata.svm.linear import LinearSolver
+from riata.svm.monomials import Monomials, solve_monomials
 from riata.svm.objective import Answer, Objective
 
 # Pairs' scores held at once in a prediction.
@@ -122,6 +123,7 @@ class SVC(KernelModel, Classifier, Estimator):
     coef_: Floats
     intercept_: Floats
     margin_: Any
+    _monomials: tuple[dict[str, Any], Floats, Floats] | None
 
     def __init__(
         self,
@@ -188,22 +190,30 @@ class SVC(KernelModel, Classifier, Estimator):
         pairs = Pairs(codes, n_classes)
         with using_threads(parameters.jobs(self.n_jobs)):
             stored = learn_kernel(data, vars(self))
-            answers = self._solve_pairs(data, pairs, stored, tol)
+            monomials = None
+            if stored["name"] == "poly":
+                settings = (stored[name] for name in ("gamma", "coef0", "degree"))
+                monomials = Monomials.if_needed(data.rows.X, data.rows.weight, *settings)
+            answers = self._solve_pairs(data, pairs, stored, monomials, tol)
         support, dual_coef = pairs.packed([answer.dual for answer in answers])
         gap = max(answer.gap for answer in answers)
         warn_if_unfinished(gap, tol, "Scale the columns, lower C, or raise max_iter or tol.")
         # With two classes, scores are for the second.
         turn = -1 if n_classes == 2 else 1
+        intercept = turn * np.array([answer.intercept for answer in answers])
+        primal: dict[str, Any] = {"_monomials": None}
+        if stored["name"] == "linear":
+            primal["coef_"] = turn * np.array([answer.w for answer in answers])
+        elif monomials is not None:
+            coef = turn * np.array([answer.w for answer in answers])
+            primal["_monomials"] = vars(monomials), coef, intercept
+            intercept = intercept - coef[:, 0] * monomials.level()
         self._store(
             **data.learnt,
             **support_attributes(stored, data, support),
-            **(
-                {"coef_": turn * np.array([answer.w for answer in answers])}
-                if self.kernel == "linear"
-                else {}
-            ),
+            **primal,
             dual_coef_=turn * dual_coef,
-            intercept_=turn * np.array([answer.intercept for answer in answers]),
+            intercept_=intercept,
             n_support_=np.bincount(codes[support], minlength=n_classes).astype(np.int32),
             n_iter_=np.array([answer.n_iter for answer in answers]),
             margin_=margins([answer.square for answer in answers]),
@@ -216,7 +226,9 @@ class SVC(KernelModel, Classifier, Estimator):
             print(f"SVC: duality gap {gap:.2g} with {len(support)} support vectors")
         return self
 
-    def _solve_pairs(self, data: Labelled, pairs: Pairs, stored: dict[str, Any], tol: float) -> list[Answer]:
+    def _solve_pairs(
+        self, data: Labelled, pairs: Pairs, stored: dict[str, Any], monomials: Monomials | None, tol: float
+    ) -> list[Answer]:
         rows, C = data.rows, parameters.number("C", self.C, ends="(]")
         if np.isinf(C) and stored["name"] == "sigmoid":
             raise ValueError(
@@ -226,7 +238,8 @@ class SVC(KernelModel, Classifier, Estimator):
         n_bytes = parameters.number("cache_size", self.cache_size, ends="()") * 2**20
         shrinking = parameters.flag("shrinking", self.shrinking)
         kernel, X = make_kernel(stored), rows.X if isinstance(rows.X, np.ndarray) else rows.X.tocsr()
-        points = None if stored["name"] == "linear" else training_points(kernel, data)
+        X = X if monomials is None else monomials.of(X)
+        points = None if stored["name"] == "linear" or monomials else training_points(kernel, data)
 
         def solve(pair: tuple[int, int]) -> Answer:
             chosen = pairs.rows(*pair)
@@ -240,6 +253,8 @@ class SVC(KernelModel, Classifier, Estimator):
                     return KernelSolver(kernel, part(points), objective, n_bytes).solve(
                         tol, max_iter, shrinking
                     )
+                if monomials is not None:
+                    return solve_monomials(np.asarray(part(X)), objective, tol, max_iter)
                 examples = Examples(part(X), objective.weight, True)
                 answer = LinearSolver(examples, tol, max_iter or _LINEAR_ROUNDS).solve(objective)
             answer.intercept -= float(answer.w @ examples.origin)
@@ -266,6 +281,12 @@ class SVC(KernelModel, Classifier, Estimator):
                 require_finite(features.matrix, features.names)
             return reduce(scores)
         self._require_shapes(n_classes - 1, n_pairs)
+        if self._monomials is not None:
+            require_finite(features.matrix, features.names)
+            settings, coef, intercept = self._monomials
+            if len(coef) != n_pairs:
+                raise changed_error("classes_")
+            return reduce(Monomials(**settings).scores(features.matrix, coef) + intercept)
         counts, coef = np.asarray(self.n_support_).tolist(), np.ascontiguousarray(self.dual_coef_, np.float64)
         if len(counts) != n_classes or min(counts) < 0 or sum(counts) != coef.shape[1]:
             raise changed_error("n_support_")
