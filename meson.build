@@ -37,10 +37,12 @@ common_flags = compiler.get_supported_arguments('-fno-math-errno', '-fno-trappin
 
 # Each package lists its kernels here and in its __init__.py, which loads them at one level.
 kernels = {
-  '_core': ['_workspace', '_design', '_sketch', '_dense', '_sparse', '_sparse_rows', '_moments'],
+  '_core': [
+    '_workspace', '_buffer', '_affine', '_design', '_sketch', '_dense', '_sparse', '_sparse_rows', '_moments',
+  ],
   'linear': [
     '_quadratic', '_cholesky', '_screen', '_working_set', '_descent', '_path',
-    '_lars', '_losses', '_coupled', '_newton',
+    '_lars', '_losses', '_coupled', '_newton', '_chances', '_unpack', '_leave_out', '_evidence',
   ],
   'svm': ['_rows', '_line', '_sweeps', '_steps', '_kernels', '_smo'],
   'neighbors': ['_pool', '_rows', '_grow', '_walk', '_scan', '_stages', '_averages', '_local', '_sliding'],

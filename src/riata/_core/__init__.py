@@ -2,4 +2,15 @@
 
 from riata._core.cpu import load_kernels
 
-load_kernels(__name__, "_workspace", "_design", "_sketch", "_dense", "_sparse", "_sparse_rows", "_moments")
+load_kernels(
+    __name__,
+    "_workspace",
+    "_buffer",
+    "_affine",
+    "_design",
+    "_sketch",
+    "_dense",
+    "_sparse",
+    "_sparse_rows",
+    "_moments",
+)

@@ -35,17 +35,34 @@ cdef Py_ssize_t gram_pieces(Py_ssize_t n_rows, Py_ssize_t count, Py_ssize_t n_ne
     return pieces_for(<double>n_rows * count * (1 + n_new / 16.0), most)
 
 
+cdef struct Transposal:
+    const char* matrix
+    Py_ssize_t n_rows, n_columns, item_size
+    const Py_ssize_t* index
+    Py_ssize_t count, stride
+    char* out
+
+
 cdef void transpose(
-    const real* matrix, Py_ssize_t n_rows, Py_ssize_t n_columns,
-    const Py_ssize_t* index, Py_ssize_t count, real* out, Py_ssize_t stride,
+    const Transposal* job, const real* matrix, real* out, Py_ssize_t first, Py_ssize_t last
 ) noexcept nogil:
-    cdef Py_ssize_t top, c, i
+    cdef Py_ssize_t top, c, i, stride = job.stride, n_columns = job.n_columns
     cdef const real* source
-    for top in range(0, n_rows, 16):
-        for c in range(count):
-            source = matrix + index[c]
-            for i in range(top, min(top + 16, n_rows)):
+    for top in range(first, last, 32):
+        for c in range(job.count):
+            source = matrix + job.index[c]
+            for i in range(top, min(top + 32, last)):
                 out[c * stride + i] = source[i * n_columns]
+
+
+cdef void transpose_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Transposal* job = <Transposal*>context
+    cdef Py_ssize_t first = piece_start(job.n_rows, piece, n_pieces)
+    cdef Py_ssize_t last = piece_start(job.n_rows, piece + 1, n_pieces)
+    if job.item_size == sizeof(float):
+        transpose(job, <const float*>job.matrix, <float*>job.out, first, last)
+    else:
+        transpose(job, <const double*>job.matrix, <double*>job.out, first, last)
 
 
 cdef void correlate(
@@ -148,6 +165,7 @@ cdef class DenseDesign(Design):
     cdef int fetch(self, Columns columns) except -1 nogil:
         cdef Py_ssize_t c, count = 0, stride = padded(self.n_rows)
         cdef char* copies
+        cdef Transposal job
         with self.lock:
             for c in range(columns.count):
                 if self.start[columns.index[c]] == NULL:
@@ -158,16 +176,11 @@ cdef class DenseDesign(Design):
             if count == 0:
                 return 0
             copies = <char*>self.take(count * stride * self.item_size)
-            if self.item_size == sizeof(float):
-                transpose(
-                    <const float*>self.first_entry, self.n_rows, self.n_columns,
-                    self.missing, count, <float*>copies, stride,
-                )
-            else:
-                transpose(
-                    <const double*>self.first_entry, self.n_rows, self.n_columns,
-                    self.missing, count, <double*>copies, stride,
-                )
+            job = Transposal(
+                self.first_entry, self.n_rows, self.n_columns, self.item_size,
+                self.missing, count, stride, copies,
+            )
+            self.share(transpose_piece, &job, pieces_for(4.0 * count * self.n_rows, self.n_rows // SLAB))
             for c in range(count):
                 self.start[self.missing[c]] = copies + c * stride * self.item_size
         return 0

@@ -96,7 +96,7 @@ cdef void load_panel(
             out[j] = scale * (x[j] - anchor[j])
         for j in range(width, panel.width):
             out[j] = scale * (targets[rows[i], panel.left + j - p] - anchor[j])
-        add_scaled(scale, out, panel.sums, panel.width)
+    add_products("N", panel.width, 1, height, 1, panel.slab, panel.stride, root, 1, panel.sums, panel.width)
 
 
 def scatter_block(

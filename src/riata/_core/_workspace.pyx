@@ -13,6 +13,8 @@ from riata._core.threads import checkpoint, granted_threads
 # Numbers touched between looks at Ctrl-C: some tens of milliseconds, since each look takes the GIL.
 cdef double WORK_BETWEEN_CHECKS = 5e7
 cdef size_t CACHE_LINE = 64
+# Memory in pages of this size is several times cheaper to touch for the first time.
+cdef Py_ssize_t HUGE_PAGE = 1 << 21
 
 
 cdef extern from "pythread.h" nogil:
@@ -22,6 +24,18 @@ cdef extern from "pythread.h" nogil:
     int PyThread_acquire_lock(void* lock, int wait)
     void PyThread_release_lock(void* lock)
     void PyThread_free_lock(void* lock)
+
+
+cdef extern from *:
+    """
+    #if defined(__linux__)
+    #include <sys/mman.h>
+    #define riata_prefer_huge_pages(start, size) ((void)madvise(start, size, MADV_HUGEPAGE))
+    #else
+    #define riata_prefer_huge_pages(start, size) ((void)0)
+    #endif
+    """
+    void prefer_huge_pages "riata_prefer_huge_pages"(void* start, size_t size) noexcept nogil
 
 
 cdef struct Crew:
@@ -104,6 +118,8 @@ cdef class Workspace:
         if block == NULL:
             with gil:
                 raise MemoryError(f"could not allocate {n_bytes:,} bytes")
+        if n_bytes >= 2 * HUGE_PAGE:
+            prefer_huge_pages(<void*>((<size_t>block | (HUGE_PAGE - 1)) + 1), n_bytes - HUGE_PAGE)
         (<void**>block)[0] = self.newest
         self.newest = block
         return <void*>((<size_t>block + sizeof(void*) + CACHE_LINE - 1) & ~(CACHE_LINE - 1))

@@ -2,6 +2,9 @@
 
 from scipy.linalg.cython_blas cimport dgemm, dsyrk, dtrsm, dtrsv
 
+cdef enum:
+    NARROW = 36  # up to this width, the symmetric product's corner cases cost more than it saves
+
 
 cdef inline void add_products(
     char* form, int n_left, int n_right, int depth, double scale,
@@ -10,11 +13,11 @@ cdef inline void add_products(
     """out[b·out_stride + a] += scale·Σ_i left(a, i)·right(b, i).
 
     With form "T" the sum runs along the contiguous vectors, and with "N" across them. When both sides
-    are the same, only the entries with a ≤ b are updated.
+    are the same, the entries with a > b may be left out.
     """
     cdef double one = 1
     cdef char other = c"N" if form[0] == c"T" else c"T"
-    if left == right and n_left == n_right:
+    if left == right and n_left == n_right and n_left > NARROW:
         dsyrk("U", form, &n_left, &depth, &scale, <double*>left, &left_stride, &one, out, &out_stride)
     else:
         dgemm(

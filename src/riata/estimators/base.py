@@ -6,27 +6,30 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 
+from riata._core._affine import affine
 from riata._core.arrays import Floats
 from riata._core.design import require_finite
-from riata._core.products import product
 from riata._core.stored import Stored
+from riata.estimators import parameters
 from riata.estimators.explained import Explained, ExplainedLinear, remembered
 from riata.estimators.features import read_features
 from riata.estimators.rows import read_offset
+
+_PLAIN = {type(None), bool, int, float, str}
 
 
 class Estimator(Explained, Stored, BaseEstimator):
     def _store(self, **fitted: Any) -> None:
         """Replace the last fit with this one. Call it last, so that a failed fit changes nothing."""
-        given = {}
-        for name, value in list(vars(self).items()):
+        state, given = self.__dict__, {}
+        for name, value in list(state.items()):
             if name[0] == "_":
                 continue
             if name[-1] == "_":
-                delattr(self, name)
+                del state[name]
             else:
-                given[name] = remembered(value)
-        self.__dict__.update(fitted, _fitted_with=given)
+                given[name] = value if type(value) in _PLAIN else remembered(value)
+        state.update(fitted, _fitted_with=given)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -55,15 +58,35 @@ class LinearModel(ExplainedLinear, Estimator):
 
     def _link(self, X: Any, offset: Any = None) -> Floats:
         """X @ coef_.T + intercept_ + offset."""
+        state = self.__dict__
+        n_jobs = state.get("n_jobs")
+        n_jobs = n_jobs if n_jobs is None else parameters.jobs(n_jobs)
+        link = None
+        if state.get("_layout") is None:
+            link = affine(X, state.get("coef_"), state.get("intercept_"), n_jobs)
+        if link is None:
+            link = self._checked_link(X, n_jobs)
+        offset = self._held_out_offset if offset is None else offset
+        if offset is not None or self._needs_offset:
+            outputs = link.reshape(len(link), -1)
+            add_offset(outputs, offset, self._needs_offset, outputs.shape[1])
+        return link
+
+    def _checked_link(self, X: Any, n_jobs: int | None) -> Floats:
+        """The way for input that the kernel cannot take as it is, which also finds out what is wrong."""
         self._require_fitted()
         features = read_features(self, X)
-        link = product(features.matrix, self.coef_.T)
-        if not np.isfinite(link).all():
+        coef, intercept = np.ascontiguousarray(self.coef_, np.float64), np.array(self.intercept_, np.float64)
+        level = intercept.item() if intercept.size == 1 else intercept
+        link = affine(features.matrix, coef, level, n_jobs)
+        if link is None:
             require_finite(features.matrix, features.names)
-        link += self.intercept_
-        outputs = link.reshape(len(link), -1)
-        offset = self._held_out_offset if offset is None else offset
-        add_offset(outputs, offset, self._needs_offset, outputs.shape[1])
+            link = affine(features.matrix, coef, level, n_jobs, finite=False)
+        if link is None:
+            raise ValueError(
+                f"coef_ of shape {coef.shape} and intercept_ of shape {intercept.shape} do not suit the "
+                f"{features.matrix.shape[1]} columns of this {type(self).__name__}; fit it again"
+            )
         return link
 
 

@@ -12,7 +12,8 @@ from riata.estimators.tables.layout import bound_sides
 
 def read_penalty_factor(features: Features, penalty_factor: Any) -> Floats:
     factor = features.by_column("penalty_factor", penalty_factor, 1)
-    features.require("penalty_factor", (factor >= 0) & (factor < np.inf), "is negative or infinite")
+    if penalty_factor is not None:
+        features.require("penalty_factor", (factor >= 0) & (factor < np.inf), "is negative or infinite")
     return factor
 
 

@@ -14,7 +14,9 @@ from riata.estimators.base import LinearRegressor, regression_attributes
 from riata.estimators.documentation import documented
 from riata.estimators.training import Training, read_training
 from riata.linear.families import FAMILIES
+from riata.linear.glm import GlmProblem
 from riata.linear.path import PathFit
+from riata.linear.pilot import pilot_start
 from riata.linear.solution import Solution
 
 
@@ -47,7 +49,10 @@ def solve_once(model: Any, training: Training, alpha: float, l1_ratio: float) ->
             )
     with using_threads(parameters.jobs(model.n_jobs)):
         problem = training.problem(thorough=alpha * l1_ratio == 0)
-        return PathFit(problem.whole, l1_ratio, warm).solve(np.array([alpha]), [relax])[0]
+        sample = problem.whole
+        if warm is None and isinstance(problem, GlmProblem):
+            warm = pilot_start(problem, alpha, l1_ratio)
+        return PathFit(sample, l1_ratio, warm).solve(np.array([alpha]), [relax])[0]
 
 
 class DescentRegressor(LinearRegressor):
@@ -57,7 +62,8 @@ class DescentRegressor(LinearRegressor):
         return parameters.choice("family", self.family, ["gaussian", "poisson"])
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
-        return FAMILIES[self._family].response(self._link(X, offset))
+        link = self._link(X, offset)
+        return link if self._family == "gaussian" else FAMILIES[self._family].response(link)
 
     predict.__doc__ = LinearRegressor.predict.__doc__
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 
+from riata._core._buffer import Order, sparse_order
 from riata._core.arrays import Floats, Matrix
 from riata._core.design import column_label
 from riata._core.threads import using_threads
@@ -79,23 +80,45 @@ class FittedColumns:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
 
 
+def _compressed(X: Any) -> Matrix:
+    """A new float64 CSR or CSC array. SciPy's conversions trust the indices, so its checks come first."""
+    if X.format == "lil" and list(map(len, X.rows)) != list(map(len, X.data)):
+        raise ValueError("its rows and data differ in length")
+    if X.format == "bsr":
+        X = sparse.bsr_array((X.data, X.indices, X.indptr), shape=X.shape)
+        _compressed(sparse.csr_array((np.ones(len(X.data)), X.indices, X.indptr), _block_shape(X)))
+    if X.format not in ("csr", "csc"):
+        X = X.astype(np.float64).asformat("csr" if X.format in ("lil", "bsr") else "csc")
+    container = sparse.csr_array if X.format == "csr" else sparse.csc_array
+    data, indices, indptr = map(np.ascontiguousarray, (X.data, X.indices, X.indptr))
+    matrix = container((np.require(data, np.float64, "A"), indices, indptr), shape=X.shape)
+    matrix.check_format(full_check=True)
+    if sparse_order(matrix) == Order.MALFORMED:
+        raise ValueError("indptr must rise from 0 to the number of entries")
+    return matrix
+
+
+def _block_shape(X: sparse.bsr_array) -> tuple[int, int]:
+    return X.shape[0] // X.blocksize[0], X.shape[1] // X.blocksize[1]
+
+
 def _as_sparse(X: Any) -> Matrix:
     if X.ndim != 2:
         raise ValueError(f"X must have rows and columns; got a sparse array of shape {X.shape}")
-    if X.dtype.kind == "c":
-        raise ValueError("Complex data not supported in X")
     if max(X.shape) >= 2**31:
         raise ValueError(f"sparse X has shape {X.shape}, and each side must be under 2**31")
-    if X.format not in ("csr", "csc"):
-        return sparse.csc_array(X.astype(np.float64))
-    # A new container, since checking the format may change the one checked. The kernels trust its indices.
-    container = sparse.csr_array if X.format == "csr" else sparse.csc_array
+    order = sparse_order(X)
+    if order != Order.MALFORMED:
+        # A new container, since the user's may remember an order that its indices no longer have.
+        matrix = sparse.csr_array(X) if X.format == "csr" else sparse.csc_array(X)
+        matrix.has_canonical_format = order == Order.CANONICAL
+        return matrix
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported in X")
     try:
-        matrix = container((X.data.astype(np.float64, copy=False), X.indices, X.indptr), shape=X.shape)
-        matrix.check_format(full_check=True)
+        return _compressed(X)
     except ValueError as error:
         raise ValueError(f"X is a malformed sparse matrix: {error}") from None
-    return matrix
 
 
 def _converted(X: Any) -> NDArray[Any]:

@@ -37,6 +37,11 @@ def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Indices]:
         place = {label: code for code, label in enumerate(distinct)}
         codes = np.fromiter(map(place.__getitem__, items), np.intp, len(items))
         classes = np.array(distinct, dtype=object if isinstance(distinct[0], str) else None)
+    elif labels.dtype.kind in "biu" and labels.min() >= 0 and labels.max() < 2 * len(labels):
+        # Counting is several times quicker than hashing or sorting.
+        numbers = labels.astype(np.intp, copy=False)
+        present = np.bincount(numbers) > 0
+        classes, codes = present.nonzero()[0].astype(labels.dtype), (present.cumsum() - 1).take(numbers)
     else:
         classes = np.unique(labels)
         codes = np.searchsorted(classes, labels)

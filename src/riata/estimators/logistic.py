@@ -16,7 +16,7 @@ from riata.estimators.base import LinearModel
 from riata.estimators.documentation import documented
 from riata.estimators.elastic_net import solve_once
 from riata.estimators.training import Training, read_training
-from riata.linear.families import FAMILIES
+from riata.linear._chances import both_sides, softmax_in_place
 from riata.linear.solution import Solution
 
 _NAMED_RATIOS = {"l1": 1.0, "l2": 0.0}
@@ -60,8 +60,7 @@ class LogisticModel(ClassifierMixin, LinearModel):
             The linear predictor.
         """
         link = self._link(X, offset)
-        # Finite rows can still overflow, and differences of infinities would be NaN.
-        return link[:, 0] if link.shape[1] == 1 else np.clip(link, -1e300, 1e300, out=link)
+        return link[:, 0] if link.shape[1] == 1 else link
 
     def predict(self, X: Any, offset: Any = None) -> NDArray[Any]:
         """The likeliest class of each row."""
@@ -71,18 +70,17 @@ class LogisticModel(ClassifierMixin, LinearModel):
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """Each row's probability of each class, in the order of `classes_`."""
         link = self.decision_function(X, offset)
-        if link.ndim == 2:
-            return FAMILIES["multinomial"].response(link)
-        both = np.multiply.outer(link, [-1.0, 1.0])
-        with np.errstate(over="ignore"):
-            # This is several times faster than scipy.special.expit, and as exact in both tails.
-            return np.asarray(np.reciprocal(np.exp(-both, out=both) + 1, out=both))
+        if link.ndim == 1:
+            return both_sides(link)
+        softmax_in_place(link)
+        return link
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
         """The logarithms of `predict_proba`, which stay finite where the probabilities round to zero."""
         link = self.decision_function(X, offset)
         if link.ndim == 2:
-            return np.asarray(special.log_softmax(link, axis=1))
+            # Finite rows can still overflow, and differences of infinities would be NaN.
+            return np.asarray(special.log_softmax(np.clip(link, -1e300, 1e300), axis=1))
         return np.asarray(special.log_expit(np.multiply.outer(link, [-1.0, 1.0])))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:

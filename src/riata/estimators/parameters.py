@@ -12,7 +12,7 @@ from riata._core.arrays import Floats
 
 def number(name: str, value: Any, low: float = 0, high: float = inf, *, ends: str = "[)") -> float:
     """A real number in an interval whose `ends` are written as in mathematics."""
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if type(value) is float or (isinstance(value, Real) and not isinstance(value, bool)):
         x = float(value)
         if (low < x or (x == low and ends[0] == "[")) and (x < high or (x == high and ends[1] == "]")):
             return x

@@ -120,6 +120,8 @@ class OnePass:
 
     def _gathered(self, field: str, alphas: Floats) -> Floats:
         """A field of the passes so far, with its last axis in the order of `alphas`."""
+        if [*self._passes] == [alphas.tobytes()]:
+            return np.asarray(getattr(self._at(alphas), field))
         known = np.concatenate([np.frombuffer(key) for key in self._passes])
         order = np.argsort(known)
         joined = np.concatenate([getattr(done, field) for done in self._passes.values()], axis=-1)

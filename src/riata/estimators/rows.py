@@ -62,8 +62,8 @@ def read_target(y: Any, n_rows: int) -> Floats:
     """One numeric target, or a column for each of several."""
     require_target(y)
     y = row_numbers("y", y, n_rows, most_dimensions=2)
-    size = np.abs(y).max(axis=0)
-    if ((size > _TARGET_LIMIT) | ((size > 0) & (size < 1 / _TARGET_LIMIT))).any():
+    sizes = np.abs(y).max(axis=0).tolist() if y.ndim == 2 else [max(y.max(), -y.min())]
+    if any(size > _TARGET_LIMIT or 0 < size < 1 / _TARGET_LIMIT for size in sizes):
         raise ValueError(f"y's size is outside {1 / _TARGET_LIMIT:g} to {_TARGET_LIMIT:g}; change its units")
     return y
 
@@ -107,7 +107,6 @@ class Rows:
     offset: Floats | None
     kept: Indices | None
     unit: float
-    weighted: bool
 
     @property
     def total_weight(self) -> float:
@@ -120,11 +119,11 @@ def weighted_rows(
     """Drop the rows of weight zero, so that nothing in them can reach the fit."""
     X = features.matrix
     if weight is None:
-        return Rows(X, y, np.ones(len(y)), offset, None, 1.0, False)
+        return Rows(X, y, np.ones(len(y)), offset, None, 1.0)
     unit = float(weight.max())
     weight = weight / unit
     if weight.all():
-        return Rows(X, y, weight, offset, None, unit, True)
+        return Rows(X, y, weight, offset, None, unit)
     require_finite(X[np.flatnonzero(weight == 0)], features.names)
     kept = np.flatnonzero(weight)
-    return Rows(X[kept], y[kept], weight[kept], None if offset is None else offset[kept], kept, unit, True)
+    return Rows(X[kept], y[kept], weight[kept], None if offset is None else offset[kept], kept, unit)

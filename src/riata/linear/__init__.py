@@ -14,4 +14,8 @@ load_kernels(
     "_losses",
     "_coupled",
     "_newton",
+    "_chances",
+    "_unpack",
+    "_leave_out",
+    "_evidence",
 )

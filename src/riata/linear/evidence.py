@@ -11,6 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from riata._core.arrays import Floats
+from riata.linear._evidence import EvidenceCurve
 from riata.linear.spectrum import Spectrum
 from riata.linear.triangle import EPSILON
 
@@ -62,22 +63,10 @@ class Evidence:
         volume = (
             np.log(pivots).sum() + (k * np.log(unit) + problem.centred * np.log(unit * problem.total)) / 2
         )
-        self._constant = -volume - count / 2 * np.log(2 * np.pi) - self.count / 2
-
-    def at(self, logarithm: Floats) -> tuple[Floats, Floats, Floats]:
-        """At each log penalty: the log evidence, its slope, and the best noise variance."""
-        priors, penalty = self.hyperpriors, np.exp(logarithm)
-        total = self.eigenvalues + penalty[:, None]
-        kept, returned = self.eigenvalues / total, penalty[:, None] / total
-        squares = (
-            self.residual + returned @ self.signal + 2 * (priors.noise_rate + priors.prior_rate * penalty)
+        constant = -volume - count / 2 * np.log(2 * np.pi) - self.count / 2
+        self.curve = EvidenceCurve(
+            self.eigenvalues, self.signal, self.residual, self.count, constant, hyperpriors
         )
-        variance = squares / self.count
-        with np.errstate(divide="ignore", invalid="ignore"):
-            score = (np.log(returned).sum(axis=1) - self.count * np.log(variance)) / 2
-            pressure = ((kept * returned) @ self.signal / 2 + priors.prior_rate * penalty) / variance
-        slope = kept.sum(axis=1) / 2 + priors.prior_shape - np.where(variance > 0, pressure, 0)
-        return score + priors.prior_shape * logarithm + self._constant, slope, variance
 
     def _scan(self) -> Floats:
         values = self.eigenvalues if len(self.eigenvalues) else np.ones(1)
@@ -92,7 +81,7 @@ class Evidence:
     def maximise(self, start: float | None, tol: float, max_iter: int) -> Optimum:
         """The highest peak, or else the one that lies uphill of the penalty `start`."""
         grid = self._scan()
-        scores, slopes, _ = self.at(grid)
+        scores, slopes = self.curve.along(grid)
         # A peak lies between place - 1 and place; the first and the last place stand for the two ends.
         rising = np.concatenate([[True], slopes >= 0, [False]])
         peaks = np.flatnonzero(rising[:-1] & ~rising[1:])
@@ -110,15 +99,15 @@ class Evidence:
                 # The scan's own slopes are sure to differ in sign, even where they are only rounding.
                 if logarithm in ends:
                     return float(ends[logarithm][1])
-                score, value, _ = self.at(np.array([logarithm]))
-                visited.append(score[0])
-                return float(value[0])
+                score, value, _ = self.curve.at(logarithm)
+                visited.append(score)
+                return value
 
             low, high = ends
             best, result = brentq(
                 slope, low, high, xtol=max(tol, EPSILON), maxiter=max_iter, full_output=True, disp=False
             )
             converged = result.converged
-        score, _, variance = self.at(np.array([best]))
-        history = [scores[min(place, len(grid) - 1)], *visited[:-1], score[0]]
-        return Optimum(float(np.exp(best)), float(variance[0]), np.array(history), converged)
+        score, _, variance = self.curve.at(best)
+        history = [scores[min(place, len(grid) - 1)], *visited[:-1], score]
+        return Optimum(float(np.exp(best)), variance, np.array(history), converged)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from riata._core.arrays import Floats
+from riata.linear._chances import softmax_in_place
 from riata.linear._losses import Binomial, Loss, Multinomial, Poisson
 
 
@@ -44,11 +45,9 @@ class Family:
 
 
 def _softmax(link: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        powers = link - link.max(axis=-1, keepdims=True)
-    np.exp(powers, out=powers)
-    powers /= powers.sum(axis=-1, keepdims=True)
-    return powers
+    chances = np.array(link, order="C")
+    softmax_in_place(chances.reshape(-1, link.shape[-1]))
+    return chances
 
 
 FAMILIES = {

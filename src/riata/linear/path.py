@@ -8,6 +8,7 @@ from riata._core.arrays import Floats, Indices
 from riata._core.progress import Stage
 from riata._core.threads import thread_map
 from riata.linear._path import Outcome
+from riata.linear._unpack import unpack
 from riata.linear.audit import audit
 from riata.linear.problem import Sample, Start
 from riata.linear.solution import ABSENT, Solution, joined
@@ -16,6 +17,8 @@ from riata.linear.solution import ABSENT, Solution, joined
 _RIDGE_AS_L1_RATIO = 1e-3
 # A grid is too short for a column if it ends this many times above where the column's own grid would.
 _SHUT_OUT = 30
+# NumPy compares with a plain integer many times sooner than with an enumeration's member.
+_SEPARATED, _UNRESOLVED = int(Outcome.SEPARATED), int(Outcome.UNRESOLVED)
 
 
 def penalty_grid(level: float, l1_ratio: float, count: int, eps: float) -> Floats:
@@ -78,9 +81,10 @@ class PathFit:
     def level(self) -> float:
         """The smallest l1 penalty that zeroes every penalised coefficient."""
         assert self._ready is not None
-        return max(
-            [self._ready[1], *thread_map(lambda fit: self._begin(fit)[1], range(1, self.sample.n_fits))]
+        others = thread_map(
+            lambda fit: self._begin(fit)[1], range(1, self.sample.n_fits), self.sample.cost(0)
         )
+        return max([self._ready[1], *others])
 
     def solve(self, alphas: Floats, relax: Sequence[float] = (0.0,)) -> list[Solution]:
         """The path along decreasing `alphas`, once for each blend with the unpenalised refit."""
@@ -92,16 +96,16 @@ class PathFit:
                 start.solver.solve_path(alphas, self.l1_ratio)
             return self._blends(fit, start, relax)
 
-        fits = thread_map(run, range(self.sample.n_fits))
+        fits = thread_map(run, range(self.sample.n_fits), self.sample.cost(len(alphas)))
         return [joined(parts, axis=1) for parts in zip(*fits, strict=True)]
 
     def _blends(self, fit: int, start: Start, relax: Sequence[float]) -> list[Solution]:
         def audited(kept: tuple[Floats, Floats, Floats, Indices, Indices], relaxed: bool) -> Solution:
-            alphas = penalties * (not relaxed)
             solution = _as_solution(self.sample, start, penalties * self.l1_ratio, *kept[1:])
             # The classes of one model are always dependent, since adding to all of them changes nothing.
-            for index in np.flatnonzero((kept[4] == Outcome.UNRESOLVED) & (self.sample.n_outputs == 1)):
-                penalty = alphas[index] * self.l1_ratio, alphas[index] * (1 - self.l1_ratio)
+            for index in (kept[4] == _UNRESOLVED).nonzero()[0] if self.sample.n_outputs == 1 else ():
+                alpha = penalties[index] * (not relaxed)
+                penalty = alpha * self.l1_ratio, alpha * (1 - self.l1_ratio)
                 audit(self.sample, fit, solution, int(index), *penalty, start.solver.null_loss)
             return solution
 
@@ -130,17 +134,15 @@ def _as_solution(
     sweeps: Indices,
     outcomes: Indices,
 ) -> Solution:
-    """Turn slots into columns, and the centred intercept into the data's."""
-    output, column = np.divmod(start.solver.coordinates(), len(start.centre))
-    output = start.outputs[output]
-    is_intercept = column == len(sample.deviation)
-    used = np.flatnonzero(by_slot.any(axis=0) & ~is_intercept)
-    support, place = np.unique(column[used], return_inverse=True)
-    values = np.zeros((len(by_slot), sample.n_outputs, len(support)))
-    values[:, output[used], place] = by_slot[:, used]
-    intercept = -(values @ start.centre[support])
-    intercept[:, output[is_intercept]] += by_slot[:, is_intercept]
-    intercept[:, start.outputs] += start.base
+    support, values, intercept = unpack(
+        start.solver.coordinates(),
+        by_slot,
+        start.outputs,
+        start.centre,
+        start.base,
+        len(sample.deviation),
+        sample.n_outputs,
+    )
     if sample.n_outputs > 1:
         # Adding one number to every class changes no loss, so a sum that no L1 penalty pins is zero at best.
         unbounded = (sample.upper[support] == np.inf) & (sample.lower[support] == -np.inf)
@@ -149,7 +151,7 @@ def _as_solution(
         centred = intercept[:, start.outputs] - intercept[:, start.outputs].mean(axis=1, keepdims=True)
         intercept[:] = ABSENT
         intercept[:, start.outputs] = centred
-    separated = (outcomes == Outcome.SEPARATED).astype(np.intp)
+    separated = (outcomes == _SEPARATED).astype(np.intp)
     return Solution(
         support, values, intercept, gap[:, None], sweeps[:, None], separated[:, None], sample.deviation
     )

@@ -23,6 +23,8 @@ _FEW_COLUMNS = 64
 _CHEAP_GRAM = 300
 # With more columns than rows many are never needed, so one path forms it only up to this many.
 _SMALL_WIDE = 1000
+# A typical count of sweeps at one penalty, by which to judge whether several fits are worth threads.
+_PASSES_PER_FIT = 10
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Sample:
     """The rows that one fit trains on, with all that is learnt from them before any penalty is tried."""
 
     n_fits: int
+    #: The numbers that one sweep over every column reads.
+    pass_size: int
     n_outputs = 1
     quadratic = True
 
@@ -84,6 +88,10 @@ class Sample:
     def weight(self) -> Floats:
         """Every row's share of the sample."""
         return row_shares(self._all_weights, self._fold)
+
+    def cost(self, n_penalties: int) -> float:
+        """About the numbers that all its fits read, on a path of this many penalties."""
+        return _PASSES_PER_FIT * self.n_fits * self.pass_size * (n_penalties + 1)
 
     def derivatives(self, fit: int, link: Floats) -> tuple[Floats, Floats]:
         """Minus the loss's gradient at each row, and its curvature there."""
@@ -123,7 +131,8 @@ class GramSample(Sample):
             mean = np.zeros_like(mean)
         super().__init__(problem, fold, variance, mean[:p])
         self.target_mean = mean[p:]
-        self.n_fits = len(self.target_mean)
+        self.n_fits, self.pass_size = len(self.target_mean), p * p
+        self._forced = ((self.lower > 0) | (self.upper < 0)).nonzero()[0]
 
     def working_set(self, fit: int) -> tuple[WorkingSet, float]:
         p = len(self.centre)
@@ -134,8 +143,7 @@ class GramSample(Sample):
         self, fit: int, screened: bool, kind: type[PathSolver] = PathSolver, tol: float | None = None
     ) -> Start:
         solver = self.solver(fit, kind, tol)
-        forced = np.flatnonzero((self.lower > 0) | (self.upper < 0))
-        solver.start(forced, np.zeros(len(forced)))
+        solver.start(self._forced, np.zeros(len(self._forced)))
         return Start(solver, self.centre, self.target_mean[fit : fit + 1])
 
 
@@ -153,7 +161,7 @@ class RowSample(Sample):
         self.lower, self.upper = np.append(self.lower, -reach), np.append(self.upper, reach)
         self.l1_factor, self.l2_factor = np.append(self.l1_factor, 0), np.append(self.l2_factor, 0)
         self.length = np.append(np.sqrt(variance + mean * mean), 1)
-        self.n_fits = problem.targets.shape[1]
+        self.n_fits, self.pass_size = problem.targets.shape[1], problem.X.size
 
     def null_residual(self, fit: int) -> tuple[Floats, float]:
         """The target less its mean, and that mean, which is exact for a constant target."""

@@ -31,7 +31,8 @@ def ridge_grid(problem: RidgeProblem, spectrum: Spectrum | None, count: int) -> 
     top, bottom = (values.max(), values.min()) if len(values) else (1.0, 1.0)
     if count == 1:
         return np.array([np.sqrt(top) * np.sqrt(bottom)])
-    return np.exp(np.linspace(np.log(_MARGIN * top), np.log(bottom / _MARGIN), count))
+    high, low = np.log(_MARGIN * top), np.log(bottom / _MARGIN)
+    return np.exp(high + (low - high) / (count - 1) * np.arange(count))
 
 
 class FoldPaths:

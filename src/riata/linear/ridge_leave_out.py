@@ -11,6 +11,7 @@ import numpy as np
 from riata._core.arrays import Floats
 from riata._core.folds import MOST_ROW_FOLDS
 from riata._core.threads import thread_map
+from riata.linear._leave_out import left_out_errors
 from riata.linear.shifted import Span, blocks
 from riata.linear.spectrum import Spectrum
 from riata.linear.triangle import ROUNDING
@@ -41,7 +42,8 @@ def leave_out(spectrum: Spectrum, alphas: Floats, *, generalised: bool, keep_err
     view, weight, (n, n_targets) = problem.view, problem.weight, problem.targets.shape
     values = spectrum.eigenvalues[:, None]
     alphas = np.maximum(alphas, _VANISHING * values.min()) if len(values) else alphas
-    returned = np.vstack([np.zeros((k, len(alphas))), alphas / (values + alphas)])
+    returned = np.zeros((k + len(values), len(alphas)))
+    np.divide(alphas, values + alphas, out=returned[k:])
     # In units of the largest target, the errors' fourth powers stay in range.
     unit = float(np.abs(problem.targets).max()) or 1.0
     projections = spectrum.projections / unit
@@ -51,40 +53,35 @@ def leave_out(spectrum: Spectrum, alphas: Floats, *, generalised: bool, keep_err
     noise = min(ROUNDING * (spectrum.growth + spectrum.rank), _SURE_SLACK)
     saturated = spectrum.rank + problem.centred == n
     mean_slack = (n - spectrum.rank - problem.centred + returned.sum(axis=0)) / n
+    ones = np.ones(len(returned))
     errors = np.empty((n, n_targets, len(alphas))) if keep_errors else None
 
     def run(span: Span) -> tuple[Floats, Floats, Floats, int]:
         rows = slice(*span)
         scores = view.times(spectrum.directions, span)
-        residual = problem.targets[rows] / unit - scores @ projections
+        residual = np.subtract(problem.targets[rows] / unit, scores @ projections, order="C")
         error = (scores @ given_back).reshape(len(scores), n_targets, -1)
         np.square(scores, out=scores)
-        leverage = weight[rows] * (scores.sum(axis=1) + problem.centred / problem.total)
+        leverage = weight[rows] * (scores @ ones + problem.centred / problem.total)
         exact = saturated | (leverage > 1 - noise)
         leverage[exact], residual[exact] = 1, 0
-        error += residual[:, :, None]
         if generalised:
-            slack, usable = mean_slack[None], np.full(len(scores), mean_slack.all())
+            usable = np.full(len(scores), mean_slack.all())
+            slack = np.tile(mean_slack, (len(scores), 1)), np.ones(len(scores)), np.ones(len(scores))
         else:
-            slack = scores @ returned
-            slack *= weight[rows, None]
-            slack += (1 - leverage)[:, None]
             # A row that an unpenalised column fits on its own has no prediction once it is left out.
             usable = weight[rows] * (scores[:, :k].sum(axis=1) + problem.centred / problem.total) < 1 - noise
-        with np.errstate(divide="ignore", invalid="ignore"):
-            error /= slack[:, None, :]
+            slack = scores @ returned, weight[rows], leverage
+        counted = weight[rows] * usable
+        second, fourth = left_out_errors(error, residual, *slack, counted).reshape(2, -1)
         if errors is not None:
             errors[rows] = np.where(usable[:, None, None], unit * error, np.nan)
-        losses, counted = np.square(error, out=error), weight[rows]
-        if not usable.all():
-            losses, counted = losses[usable], counted[usable]
+        if n > MOST_ROW_FOLDS and usable.any():
+            return (second / counted.sum())[None], counted.sum(keepdims=True), fourth, int(usable.sum())
+        losses = np.square(error[usable])
         if n_targets > 1:
             losses = np.concatenate([losses, losses.mean(axis=1, keepdims=True)], axis=1)
-        losses = losses.reshape(len(losses), losses.shape[1] * len(alphas))
-        fourth = counted @ np.square(losses)
-        if n > MOST_ROW_FOLDS and len(counted):
-            losses, counted = (counted @ losses / counted.sum())[None], counted.sum(keepdims=True)
-        return losses, counted, fourth, int(usable.sum())
+        return losses.reshape(len(losses), len(fourth)), counted[usable], fourth, len(losses)
 
     width = max(len(problem.mean), n_targets * len(alphas))
     parts = thread_map(run, blocks(0, n, width), n * width * (2 + (spectrum.rank + len(alphas)) / 16))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import blas
 
 from riata._core.arrays import Floats, Matrix
 from riata._core.threads import checkpoint, pieces, thread_map
@@ -71,8 +72,10 @@ class ShiftedMatrix:
     def times(self, vectors: Floats, span: Span, block: Any = None) -> Floats:
         """A[span] @ vectors. `block` is `rows(*span)`, if that is at hand."""
         result: Floats = (self.rows(*span) if block is None else block) @ vectors
-        result -= self.left[span[0] : span[1], None] * (self.right @ vectors)
-        return result
+        if not result.size:
+            return result
+        shift, left = self.right @ vectors, self.left[span[0] : span[1]]
+        return np.asarray(blas.dger(-1, shift, left, a=result.T, overwrite_a=True).T)
 
     def product(self, vectors: Floats) -> Floats:
         """A @ vectors."""

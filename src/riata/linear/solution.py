@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
@@ -38,7 +37,7 @@ class Solution:
     @property
     def worst_gap(self) -> float:
         """The largest gap among the fits that have an optimum."""
-        return float(np.max(self.gap, where=self.separated == 0, initial=0))
+        return float(self.gap.max(where=self.separated == 0, initial=0))
 
     @property
     def knows_every_class(self) -> bool:
@@ -49,7 +48,7 @@ class Solution:
         if len(support) == len(self.support):
             return self.values
         values = np.zeros((*self.values.shape[:2], len(support)))
-        values[:, :, np.searchsorted(support, self.support)] = self.values
+        values[:, :, support.searchsorted(self.support)] = self.values
         return values
 
     def coef(self, index: int, n_columns: int) -> Floats:
@@ -82,7 +81,7 @@ def joined(parts: Sequence[Solution], axis: int) -> Solution:
     """Stretches of one path (axis 0) or separate fits on one grid (axis 1), as one solution."""
     if len(parts) == 1:
         return parts[0]
-    support = reduce(np.union1d, (part.support for part in parts))
+    support = np.unique(np.concatenate([part.support for part in parts]))
     columns = zip(
         *((part.over(support), part.intercept, part.gap, part.sweeps, part.separated) for part in parts),
         strict=True,

@@ -70,8 +70,8 @@ def _singular(matrix: Floats, pivots: Indices) -> tuple[Floats, Floats, Floats, 
         return np.empty((0, 0)), np.empty(0), matrix.T, 1
     heights = np.abs(matrix).max(axis=1)
     if heights.max() < np.sqrt(_WIDEST_RATIO) * heights.min():
-        squares, left = np.linalg.eigh(matrix @ matrix.T)
-        if squares[-1] / _WIDEST_RATIO < squares[0]:
+        squares, left, failed = lapack.dsyevd(matrix @ matrix.T)
+        if not failed and squares[-1] / _WIDEST_RATIO < squares[0]:
             values = np.sqrt(squares)
             return left, values, matrix.T @ (left / values), squares[-1] / squares[0]
     if heights.max() < _WIDEST_RATIO * heights.min():
@@ -153,7 +153,8 @@ class Spectrum:
     def kept_shares(self, alphas: Floats) -> Floats:
         """The share of each projection that each penalty keeps, as (directions, penalties)."""
         values = self.eigenvalues[:, None]
-        return np.vstack([np.ones((self.n_free, len(alphas))), values / (values + alphas)])
+        shares = values / (values + alphas)
+        return np.vstack([np.ones((self.n_free, len(alphas))), shares]) if self.n_free else shares
 
     def degrees_of_freedom(self, alphas: Floats) -> Floats:
         """The trace of the hat matrix, the intercept included."""

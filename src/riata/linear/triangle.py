@@ -20,6 +20,8 @@ EPSILON = float(np.finfo(np.float64).eps)
 ROUNDING = 64 * EPSILON
 # How far one look at the rows may magnify rounding errors. More would save looks and lose digits.
 _MOST_GROWTH = 1e5
+# Up to this many columns, pivoting costs more than a first try without it, which may have this growth.
+_FEW_COLUMNS, _PLAIN_GROWTH = 128, 100
 # Columns whose scales lie within this ratio may be taken in any order.
 _BAND = 1e3
 # A solve from the Gram matrix alone is accepted while it keeps about nine digits.
@@ -94,6 +96,18 @@ def _trusted_pivots(gram: Floats, bands: Indices, most: int) -> tuple[Indices, F
     return pivots[:count], rows[:count], inverse[:count, :count]
 
 
+def _plain_triangle(gram: Floats, length: Floats) -> Triangle | None:
+    """Cholesky's factor with no pivoting, if it is so well conditioned that the order cannot matter."""
+    factor, failed = lapack.dpotrf(gram / length / length[:, None])
+    if failed:
+        return None
+    inverse = _invert(factor)
+    growths = np.square(inverse).sum(axis=0)
+    if not growths.max() < _PLAIN_GROWTH:
+        return None
+    return Triangle(factor * length, np.arange(len(gram)), inverse / length[:, None], growths)
+
+
 def triangulate(
     gram: Floats,
     length: Floats,
@@ -110,6 +124,12 @@ def triangulate(
     zeros in the rows of later bands: its rounding errors cannot pass for a column of smaller units.
     """
     p = len(gram)
+    plain = (
+        p <= min(most, _FEW_COLUMNS) and bands.min() == bands.max() and (length > _MOST_GROWTH * noise).all()
+    )
+    with np.errstate(over="ignore"):
+        if plain and (triangle := _plain_triangle(gram, length)):
+            return triangle
     root, pivots, inverse = np.zeros((min(most, p), p)), np.empty(0, np.intp), np.empty((0, 0))
     pending = np.flatnonzero(length > 0)
     pending = pending[np.argsort(bands[pending], kind="stable")]

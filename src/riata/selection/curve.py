@@ -11,6 +11,12 @@ from riata._core.stored import Stored, public
 RULES = ("min", "1se")
 
 
+def first_least(values: Floats) -> int:
+    """As `np.nanargmin`, which takes ten times as long where there is no NaN."""
+    place = values.argmin()
+    return int(np.nanargmin(values) if np.isnan(values.flat[place]) else place)
+
+
 @public
 class CVCurve(Stored):
     """Cross-validated loss along a model's complexity knob: the ``cv_`` of every ``*CV`` model.
@@ -56,7 +62,7 @@ class CVCurve(Stored):
 
     def index(self, rule: str = "min") -> int:
         """The position in `values` that a rule, ``"min"`` or ``"1se"``, picks."""
-        best = int(np.nanargmin(self.mean))
+        best = first_least(self.mean)
         if rule == "min" or not np.isfinite(self.se[best]):
             return best
         return int(np.argmax(self.mean <= self.mean[best] + self.se[best]))

@@ -12,7 +12,7 @@ from sklearn.metrics import get_scorer
 from riata._core.arrays import Floats
 from riata._core.folds import Fold
 from riata._core.threads import thread_map
-from riata.selection.curve import CVCurve
+from riata.selection.curve import CVCurve, first_least
 
 _MOST_EXTENSIONS = 5
 # Only these named scores mean the same when each row is scored alone.
@@ -56,15 +56,17 @@ def select(values: NDArray[Any], losses: Floats, fold_weights: Floats) -> Select
     scored = ~np.isnan(losses.reshape(len(losses), -1)).all(axis=1)
     counted, fold_weights = (losses, fold_weights) if scored.all() else (losses[scored], fold_weights[scored])
     with np.errstate(invalid="ignore"):
-        mean = np.tensordot(fold_weights / fold_weights.sum(), counted, 1)
+        mean = (fold_weights / fold_weights.sum() @ counted.reshape(len(counted), losses[0].size)).reshape(
+            losses.shape[1:]
+        )
     if not scored.any() or np.isnan(mean).all():
         raise ValueError(
             "scoring gave NaN for every candidate; it needs more rows or classes in each fold, so use "
             "fewer folds, or a score that is a mean over rows"
         )
-    setting = tuple(int(index) for index in np.unravel_index(np.nanargmin(mean), mean.shape)[:-1])
+    setting = tuple(int(index) for index in np.unravel_index(first_least(mean), mean.shape)[:-1])
     chosen = np.broadcast_to(values, mean.shape)[setting].copy()
-    curve = CVCurve(chosen, np.moveaxis(counted, 0, -2)[setting].copy(), fold_weights)
+    curve = CVCurve(chosen, counted[(slice(None), *setting)].copy(), fold_weights)
     return Selection(values, losses, setting, curve, fold_weights)
 
 

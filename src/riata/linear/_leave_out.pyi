@@ -1,0 +1,5 @@
+from riata._core.arrays import Floats
+
+def left_out_errors(
+    error: Floats, residual: Floats, returned: Floats, weight: Floats, leverage: Floats, counted: Floats
+) -> Floats: ...
