@@ -80,14 +80,12 @@ class OnePass:
                 self.spectrum,
                 alphas / rows.unit,
                 generalised=self.generalised,
+                per_target=self.per_target,
                 keep_errors=self.keep_results or self.loss is not None,
             )
             if self.loss is None:
                 squares = None if left.errors is None else np.square(left.errors)
-                outputs = slice(self.training.targets.shape[1]) if self.per_target else slice(-1, None)
-                self._passes[key] = _Pass(
-                    left.losses[:, outputs], left.fold_weights, left.se[outputs], squares
-                )
+                self._passes[key] = _Pass(left.losses, left.fold_weights, left.se, squares)
             else:
                 assert left.errors is not None
                 self._passes[key] = self._scored(self.training.targets[:, :, None] - left.errors, self.loss)

@@ -126,4 +126,6 @@ def weighted_rows(
         return Rows(X, y, weight, offset, None, unit)
     require_finite(X[np.flatnonzero(weight == 0)], features.names)
     kept = np.flatnonzero(weight)
-    return Rows(X[kept], y[kept], weight[kept], None if offset is None else offset[kept], kept, unit)
+    # The order in memory decides the order of sums, so it is kept, and with it the last digit.
+    X = X.T.take(kept, axis=1).T if isinstance(X, np.ndarray) and not X.flags.c_contiguous else X[kept]
+    return Rows(X, y[kept], weight[kept], None if offset is None else offset[kept], kept, unit)

@@ -8,21 +8,24 @@ import numpy as np
 def left_out_errors(
     double[:, :, ::1] error, const double[:, ::1] residual, const double[:, ::1] returned,
     const double[::1] weight, const double[::1] leverage, const double[::1] counted,
+    Py_ssize_t n_outputs, bint by_row,
 ):
     """Overwrite `error` with (residual + error) / (1 − leverage + weight·returned).
 
-    It is (rows, targets, penalties). Returns the sums, under the weights `counted`, of the squares and the
-    fourth powers, for each target and then, if there are several, for the targets' mean square.
+    It is (rows, targets, penalties). A row's losses are its squared errors, or with one output their mean.
+    Returns the sums of the losses and of their squares under the weights `counted`, and if `by_row` the
+    losses themselves. Rows that count for nothing are skipped.
     """
-    cdef Py_ssize_t i, t, a, n_targets = error.shape[1], count = error.shape[2]
-    result = np.zeros((2, n_targets + (n_targets > 1), count))
-    cdef double[:, :, ::1] sums = result
-    cdef double[:, ::1] scratch = np.empty((2, count))
-    cdef double* factor = &scratch[0, 0]
-    cdef double* mean = &scratch[1, 0]
+    cdef Py_ssize_t i, t, a, n_targets = error.shape[1], count = error.shape[2], width = n_outputs * count
+    sums, losses = np.zeros((3, width)), np.empty((error.shape[0] if by_row else 1, width))
+    cdef double[:, ::1] totals = sums, kept = losses
+    cdef double* first = &totals[0, 0]
+    cdef double* second = &totals[1, 0]
+    cdef double* factor = &totals[2, 0]
     cdef double* row
+    cdef double* loss
     cdef const double* given_back
-    cdef double scale, slack, level, share = 1.0 / n_targets
+    cdef double scale, slack, level, share = <double>n_outputs / n_targets
     with nogil:
         for i in range(error.shape[0]):
             if counted[i] == 0:
@@ -30,26 +33,14 @@ def left_out_errors(
             given_back, scale, slack = &returned[i, 0], weight[i], 1 - leverage[i]
             for a in range(count):
                 factor[a] = 1 / (slack + scale * given_back[a])
-            if n_targets > 1:
-                fill(mean, 0, count)
+            fill(&kept[i * by_row, 0], 0, width)
             for t in range(n_targets):
-                row, level = &error[i, t, 0], residual[i, t]
+                row, level, loss = &error[i, t, 0], residual[i, t], &kept[i * by_row, t % n_outputs * count]
                 for a in range(count):
                     row[a] = (row[a] + level) * factor[a]
-                add_powers(row, True, counted[i], &sums[0, t, 0], &sums[1, t, 0], count)
-                for a in range(count if n_targets > 1 else 0):
-                    mean[a] += share * row[a] * row[a]
-            if n_targets > 1:
-                add_powers(mean, False, counted[i], &sums[0, n_targets, 0], &sums[1, n_targets, 0], count)
-    return result
-
-
-cdef inline void add_powers(
-    const double* x, bint squared, double weight, double* first, double* second, Py_ssize_t count
-) noexcept nogil:
-    cdef Py_ssize_t a
-    cdef double loss
-    for a in range(count):
-        loss = x[a] * x[a] if squared else x[a]
-        first[a] += weight * loss
-        second[a] += weight * loss * loss
+                    loss[a] += share * row[a] * row[a]
+            loss, scale = &kept[i * by_row, 0], counted[i]
+            for a in range(width):
+                first[a] += scale * loss[a]
+                second[a] += scale * loss[a] * loss[a]
+    return sums[0], sums[1], losses

@@ -20,11 +20,13 @@ from riata.linear.triangle import ROUNDING
 _SURE_SLACK = 1e-8
 # A penalty this far under the least eigenvalue gives the limit at zero, where errors may be 0 / 0.
 _VANISHING = 1e-20
+# A block has as many rows as there are columns, within these limits, so that its products pay their way.
+_FEWEST_ROWS, _ROWS_FOR_BLAS = 32, 256
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Squared errors at each penalty. The outputs are the targets and then, if there are several, their mean.
+    """Squared errors at each penalty. The outputs are the targets, or else their mean.
 
     `losses` is (folds, outputs, penalties) and `se` (outputs, penalties). `errors`, if they were
     asked for, are (rows, targets, penalties), and NaN for a row that the others cannot predict.
@@ -36,7 +38,9 @@ class LeftOut:
     errors: Floats | None
 
 
-def leave_out(spectrum: Spectrum, alphas: Floats, *, generalised: bool, keep_errors: bool) -> LeftOut:
+def leave_out(
+    spectrum: Spectrum, alphas: Floats, *, generalised: bool, per_target: bool, keep_errors: bool
+) -> LeftOut:
     """Leave out each row in turn, with all its weight. `generalised` gives all rows the mean leverage."""
     problem, k = spectrum.reduced, spectrum.n_free
     view, weight, (n, n_targets) = problem.view, problem.weight, problem.targets.shape
@@ -53,6 +57,7 @@ def leave_out(spectrum: Spectrum, alphas: Floats, *, generalised: bool, keep_err
     noise = min(ROUNDING * (spectrum.growth + spectrum.rank), _SURE_SLACK)
     saturated = spectrum.rank + problem.centred == n
     mean_slack = (n - spectrum.rank - problem.centred + returned.sum(axis=0)) / n
+    n_outputs, by_row = n_targets if per_target else 1, n <= MOST_ROW_FOLDS
     ones = np.ones(len(returned))
     errors = np.empty((n, n_targets, len(alphas))) if keep_errors else None
 
@@ -73,18 +78,20 @@ def leave_out(spectrum: Spectrum, alphas: Floats, *, generalised: bool, keep_err
             usable = weight[rows] * (scores[:, :k].sum(axis=1) + problem.centred / problem.total) < 1 - noise
             slack = scores @ returned, weight[rows], leverage
         counted = weight[rows] * usable
-        second, fourth = left_out_errors(error, residual, *slack, counted).reshape(2, -1)
+        total, squares, losses = left_out_errors(error, residual, *slack, counted, n_outputs, by_row)
         if errors is not None:
             errors[rows] = np.where(usable[:, None, None], unit * error, np.nan)
-        if n > MOST_ROW_FOLDS and usable.any():
-            return (second / counted.sum())[None], counted.sum(keepdims=True), fourth, int(usable.sum())
-        losses = np.square(error[usable])
-        if n_targets > 1:
-            losses = np.concatenate([losses, losses.mean(axis=1, keepdims=True)], axis=1)
-        return losses.reshape(len(losses), len(fourth)), counted[usable], fourth, len(losses)
+        if by_row:
+            losses, counted = losses[usable], counted[usable]
+        else:
+            counted = counted.sum(keepdims=True)[: int(usable.any())]
+            losses = total / counted[:, None]
+        return losses, counted, squares, int(usable.sum())
 
     width = max(len(problem.mean), n_targets * len(alphas))
-    parts = thread_map(run, blocks(0, n, width), n * width * (2 + (spectrum.rank + len(alphas)) / 16))
+    # Several arrays of that width are alive at once.
+    spans = blocks(0, n, 4 * width, min(max(len(problem.mean), _FEWEST_ROWS), _ROWS_FOR_BLAS))
+    parts = thread_map(run, spans, n * width * (2 + (spectrum.rank + len(alphas)) / 16))
     losses, fold_weights = (np.concatenate([part[side] for part in parts]) for side in (0, 1))
     if not len(losses):
         raise ValueError(

@@ -66,7 +66,9 @@ def select(values: NDArray[Any], losses: Floats, fold_weights: Floats) -> Select
         )
     setting = tuple(int(index) for index in np.unravel_index(first_least(mean), mean.shape)[:-1])
     chosen = np.broadcast_to(values, mean.shape)[setting].copy()
-    curve = CVCurve(chosen, counted[(slice(None), *setting)].copy(), fold_weights)
+    curve = CVCurve(
+        chosen, counted.transpose(*range(1, losses.ndim - 1), 0, -1)[setting].copy(), fold_weights
+    )
     return Selection(values, losses, setting, curve, fold_weights)
 
 
