@@ -122,7 +122,8 @@ cdef class PathSolver(Workspace):
         with nogil:
             if self.working.on_gram and not self.working.complete():
                 self.working.sync(self.working.coef)
-            self.working.admit(&coordinates[0], coordinates.shape[0])
+            if coordinates.shape[0]:
+                self.working.admit(&coordinates[0], coordinates.shape[0])
             self.set_penalty(0, 0, NOTHING)
             copy(self.working.coef, self.target, self.working.size)
             for i in range(coordinates.shape[0]):
