@@ -121,9 +121,7 @@ def add_answers(
 ) -> Floats:
     """Add `scale` times a member's predictions, its probabilities, or its votes if it has none."""
     if is_tree(member):
-        return add_values(
-            out, [member.tree_.packed], X, None if scale == 1 else np.array([scale], float), vote
-        )
+        return add_values(out, [member.tree_.packed], X, np.array([scale], float), vote)
     return add_predictions(out, member, X, classes, scale, vote)
 
 

@@ -1,6 +1,7 @@
 """Several labels for each row. A tree sees them as targets: an indicator for each class of each set."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,7 +25,7 @@ def read_label_sets(y: NDArray[Any], n_rows: int) -> tuple[LabelSets, Floats]:
 
 def by_set(outputs: NDArray[Any], sets: LabelSets) -> list[NDArray[Any]]:
     """Views of each set's columns."""
-    return np.split(outputs, np.cumsum([len(classes) for classes in sets[:-1]]), axis=-1)
+    return [outputs[..., start:end] for start, end in pairwise(accumulate(map(len, sets), initial=0))]
 
 
 def likeliest_places(outputs: Floats, sets: LabelSets) -> Indices:
@@ -33,7 +34,7 @@ def likeliest_places(outputs: Floats, sets: LabelSets) -> Indices:
 
 def likeliest_labels(outputs: Floats, sets: LabelSets) -> NDArray[Any]:
     labels = [classes[part.argmax(axis=1)] for classes, part in zip(sets, by_set(outputs, sets), strict=True)]
-    return np.column_stack(labels)
+    return np.array(labels).T
 
 
 def label_weights(class_weight: Any, sets: LabelSets, indicators: Floats, weight: Floats) -> Floats:

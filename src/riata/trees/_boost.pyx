@@ -9,7 +9,8 @@ from riata._core.elementary cimport exp
 from riata._core.vector cimport LANES, dot, fill, larger, total
 from riata.trees._grow cimport Grower
 from riata.trees._node cimport Node
-from riata.trees._search cimport Histogram, key_range
+from riata.trees._search cimport key_range
+from riata.trees._sums cimport Histogram
 
 import numpy as np
 

@@ -1,7 +1,7 @@
 # The splits that wait their turn, as a heap.
 
 from libc.math cimport frexp, ldexp, round
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from riata.trees._node cimport Node
@@ -11,6 +11,7 @@ from riata.trees._node cimport Node
 cdef struct Bud:
     double priority, lower, upper, value
     Py_ssize_t node, start, middle, end, depth
+    uint64_t constant
     Node split
 
 

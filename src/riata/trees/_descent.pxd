@@ -10,8 +10,10 @@ from riata.trees._parts cimport Parts
 
 
 cdef enum:
-    # Dense rows that descend together, so that each one's loads overlap with the others'.
+    # Dense rows that descend together, and those of them whose places are in registers at one time, so that
+    # each one's loads overlap with the others'.
     DENSE_GROUP = 256
+    ABREAST = 8
     # Steps between dropping the rows that have arrived: dropping stalls, and a row at its leaf idles.
     STEPS = 4
     # Sparse rows that descend together, each as a bit of one word.
@@ -53,56 +55,80 @@ cdef inline int32_t side(const Node* node, const int32_t* codes, double x) noexc
     return usual ^ (codes[0] > 0 and codes[1 + last_up_to(codes + 1, codes[0], <int32_t>x)] == x)
 
 
+cdef inline void step_down(
+    const Parts* tree, const real** rows, Py_ssize_t column_step, Py_ssize_t steps, bint has_sets,
+    volatile int32_t* places,
+) noexcept nogil:
+    """Move ABREAST rows. Volatile stops the compiler from gathering them into vectors, which is slower."""
+    cdef Py_ssize_t at[ABREAST]
+    cdef Py_ssize_t i, child
+    cdef const Node* root = tree.nodes
+    cdef const Node* node
+    cdef double x
+    for i in range(ABREAST):
+        at[i] = places[i]
+    for _ in range(steps):
+        for i in range(ABREAST):
+            node = root + at[i]
+            x = rows[i][(node.test >> FLAG_BITS) * column_step]
+            child = <Py_ssize_t>node.link + (x > node.threshold)
+            if x != x or (has_sets and node.test & BY_CATEGORY):
+                child = <Py_ssize_t>node.link + (
+                    side(node, tree.codes.items, x) if has_sets else <int32_t>(node.test & MISSING_RIGHT)
+                )
+            # A leaf's link is negative, and a child comes after its parent.
+            at[i] = max(at[i], child)
+    for i in range(ABREAST):
+        places[i] = at[i]
+        prefetch(root + at[i])
+
+
 cdef inline void descend_dense(
     const Parts* tree, const real* X, Py_ssize_t row_step, Py_ssize_t column_step, Py_ssize_t n,
     int32_t* reached,
 ) noexcept nogil:
     """The node at which each of a group's rows ends."""
-    cdef const real* rows[DENSE_GROUP]
+    cdef const real* rows[DENSE_GROUP + ABREAST]
     cdef int32_t numbers[DENSE_GROUP]
-    cdef int32_t kept[DENSE_GROUP]
-    # Volatile stops the compiler from gathering into vectors, which is slower than loading each.
-    cdef volatile int32_t* places = kept
-    cdef Py_ssize_t i, n_kept, steps = min(STEPS, tree.n_nodes // 2)
+    cdef int32_t places[DENSE_GROUP + ABREAST]
+    cdef Py_ssize_t i, n_kept, steps, to_go = tree.depth
     cdef const Node* root = tree.nodes
-    cdef const int32_t* codes = tree.codes.items
-    cdef const Node* node
-    cdef int32_t place, child
+    cdef int32_t place, usual = root.test & MISSING_RIGHT
     cdef double x, threshold = root.threshold
     cdef const real* column = X + (root.test >> FLAG_BITS) * column_step
-    cdef bint plain = not tree.has_sets
-    if plain and root.link >= 0:
-        child = root.test & MISSING_RIGHT
+    if n < ABREAST // 2:
+        for i in range(n):
+            place = 0
+            while root[place].link >= 0:
+                x = X[i * row_step + (root[place].test >> FLAG_BITS) * column_step]
+                place = root[place].link + side(root + place, tree.codes.items, x)
+            reached[i] = place
+        return
+    if to_go and not root.test & BY_CATEGORY:
+        to_go -= 1
         for i in range(n):
             x = column[i * row_step]
-            reached[i] = 1 + (x > threshold) + ((x != x) & child)
-        if steps == 1:
-            return
+            reached[i] = 1 + (x > threshold) + ((x != x) & usual)
     else:
-        for i in range(n):
-            reached[i] = 0
+        memset(reached, 0, n * sizeof(int32_t))
+    if not to_go:
+        return
     for i in range(n):
-        rows[i], numbers[i], kept[i] = X + i * row_step, i, reached[i]
+        rows[i], numbers[i], places[i] = X + i * row_step, i, reached[i]
     while n:
-        for _ in range(steps):
-            if plain:
-                for i in range(n):
-                    place = places[i]
-                    node = root + place
-                    x = rows[i][(node.test >> FLAG_BITS) * column_step]
-                    child = node.link + (x > node.threshold)
-                    if x != x:
-                        child += node.test & MISSING_RIGHT
-                    # A leaf's link is negative, and a child comes after its parent.
-                    places[i] = place = max(place, child)
-                    prefetch(root + place)
+        steps = min(STEPS, to_go)
+        to_go -= steps
+        for i in range(ABREAST):
+            rows[n + i], places[n + i] = rows[n - 1], places[n - 1]
+        for i from 0 <= i < n by ABREAST:
+            if tree.has_sets:
+                step_down(tree, rows + i, column_step, steps, True, places + i)
             else:
-                for i in range(n):
-                    place = places[i]
-                    node = root + place
-                    x = rows[i][(node.test >> FLAG_BITS) * column_step]
-                    places[i] = place = max(place, node.link + side(node, codes, x))
-                    prefetch(root + place)
+                step_down(tree, rows + i, column_step, steps, False, places + i)
+        if not to_go:
+            for i in range(n):
+                reached[numbers[i]] = places[i]
+            return
         n_kept = 0
         for i in range(n):
             reached[numbers[i]] = place = places[i]

@@ -161,7 +161,7 @@ cdef class Grower(Splitter):
     cdef void describe(self, const Bud* bud) noexcept nogil:
         cdef Py_ssize_t n = bud.end - bud.start
         self.rows, self.entries.n, self.n_rows = self.order + bud.start, n, n
-        self.lower, self.upper = bud.lower, bud.upper
+        self.lower, self.upper, self.constant = bud.lower, bud.upper, bud.constant
         if self.n_classes:
             self.describe_classes()
         else:
@@ -246,7 +246,7 @@ cdef class Grower(Splitter):
             return 0
         self.impurities[bud.node] = self.impurity * self.unit / self.node.weight
         bud.middle = bud.start + partition(self.order + bud.start, self.goes_right, n, self.spare)
-        bud.value = self.best.middle
+        bud.value, bud.constant = self.best.middle, self.constant
         bud.priority = rounded(self.best.gain) if self.max_leaf_nodes < self.columns.n_rows else bud.node
         push(self.buds, self.n_buds, &bud)
         self.n_buds += 1
@@ -256,7 +256,7 @@ cdef class Grower(Splitter):
         cdef Bud bud, left, right
         cdef int direction
         bud.node = bud.start = bud.depth = self.n_buds = self.n_leaves = self.n_values = self.n_codes = 0
-        bud.end, bud.lower, bud.upper, self.n_nodes = n_rows, -INFINITY, INFINITY, 1
+        bud.end, bud.lower, bud.upper, bud.constant, self.n_nodes = n_rows, -INFINITY, INFINITY, 0, 1
         self.visit(bud)
         while self.n_buds:
             self.n_buds -= 1

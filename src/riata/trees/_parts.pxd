@@ -1,6 +1,6 @@
 # A stored tree as the kernels read it, and the check of all that they rely on.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t
 
 from riata.trees._node cimport BY_CATEGORY, FLAG_BITS, Node
 
@@ -13,24 +13,26 @@ cdef struct Run:
 # With `starts`, a leaf has a value for each of the `classes` that it holds. Otherwise it has `width` values:
 # the targets', or the shares of several sets of classes that have the given `sizes`.
 cdef struct Parts:
-    Py_ssize_t n_features, width, n_nodes, n_values
+    Py_ssize_t n_features, width, n_nodes, n_values, depth
     const Node* nodes
     const double* values
     Run starts, classes, codes, sizes
     bint has_sets
 
 
-cdef inline const char* node_fault(Parts* tree, uint8_t* seen) noexcept nogil:
-    """The part that is unsound, or NULL. `seen` is zero for each node. Also sets `has_sets`."""
-    cdef Py_ssize_t i, mark, start, n = tree.n_nodes
+cdef inline const char* node_fault(Parts* tree, int32_t* seen) noexcept nogil:
+    """The part that is unsound, or NULL. `seen` is zero for each node. Also sets `depth` and `has_sets`."""
+    cdef Py_ssize_t i, mark, start, depth, n = tree.n_nodes
     cdef Node node
     for i in range(n):
         node = tree.nodes[i]
         # Each pair of children is claimed once, at its odd place, and each leaf's number at an even one.
+        # A claim on children is their depth.
         mark = node.link if node.link >= 0 else 2 * <Py_ssize_t>~node.link
         if mark >= n or seen[mark] or (node.link >= 0) & ((mark <= i) | (mark % 2 == 0)):
             return "links"
-        seen[mark] = True
+        depth = seen[(i - 1) | 1] if i else 0
+        seen[mark], tree.depth = depth + 1, max(tree.depth, depth)
         if node.test < 0 or node.test >> FLAG_BITS >= tree.n_features:
             return "features"
         if node.test & BY_CATEGORY:

@@ -16,6 +16,8 @@ cdef class Splitter(Search):
     cdef Entries entries
     cdef Histogram* batch
     cdef uint64_t random
+    # A bit for each of the first 64 dense columns that is known to be constant in the node.
+    cdef uint64_t constant
     cdef bint shuffled, random_cuts
     cdef int32_t* features
     cdef Py_ssize_t n_features, max_features

@@ -158,7 +158,7 @@ cdef class Splitter(Search):
         cdef int32_t* features = self.features
         # If all are tried, their turns serve only to break ties, and they may come in any order.
         cdef bint varied = False, every = self.max_features >= count and not self.random_cuts
-        cdef uint64_t state, seed = draw_bits(&self.random)
+        cdef uint64_t bit, state, seed = draw_bits(&self.random)
         cdef int outcome
         if every and self.stored.linked and count == self.columns.n_features:
             features, count = self.stored.touched, self.stored.n_touched
@@ -177,7 +177,11 @@ cdef class Splitter(Search):
             # Nothing beats a cut that leaves no impurity, but an equal one with an earlier turn.
             if self.best.gain >= self.impurity - self.node.tolerance / 2 and 2 * turn > self.best.turn:
                 continue
+            bit = <uint64_t>(feature < 64 and not self.columns.is_sparse) << (feature & 63)
+            if self.constant & bit:
+                continue
             outcome = self.try_feature(feature, turn, &self.batch[n_waiting])
+            self.constant |= bit * (outcome == CONSTANT)
             varied |= outcome != CONSTANT
             n_waiting += outcome == SCREENED
             if n_waiting == BATCH:

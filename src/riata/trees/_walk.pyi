@@ -18,6 +18,7 @@ class Answer(IntEnum):
 class Packed:
     n_features: int
     width: int
+    depth: int
     def __init__(self, n_features: int, width: int, raw: dict[str, bytes]) -> None: ...
     def part(self, name: str) -> bytes: ...
 

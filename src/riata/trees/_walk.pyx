@@ -1,7 +1,7 @@
 """Walk stored trees: down, to the answers for some rows, and up, to sums over branches."""
 
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memset
 
 from riata._core._workspace cimport Workspace
@@ -47,7 +47,7 @@ cdef class Packed:
     def __cinit__(self, Py_ssize_t n_features, Py_ssize_t width, dict raw):
         cdef Parts* tree = &self.parts
         cdef const char* fault = "sizes"
-        cdef uint8_t* seen
+        cdef int32_t* seen
         self.raw = raw = raw.copy()
         cdef bytes nodes = raw["nodes"], values = raw["leaf_values"]
         tree.n_features, tree.width = n_features, width
@@ -60,9 +60,9 @@ cdef class Packed:
             and tree.n_nodes == 2 * run_of(raw["leaf_rows"]).n - 1 == len(raw["impurity"]) // sizeof(double)
             and len(raw["node_values"]) in (0, tree.n_nodes * <object>width * sizeof(double))
         ):
-            seen = <uint8_t*>PyMem_RawCalloc(tree.n_nodes, 1)
+            seen = <int32_t*>PyMem_RawCalloc(tree.n_nodes, sizeof(int32_t))
             if seen == NULL:
-                raise MemoryError(f"could not allocate {tree.n_nodes:,} bytes")
+                raise MemoryError(f"could not allocate {tree.n_nodes * sizeof(int32_t):,} bytes")
             fault = node_fault(tree, seen)
             PyMem_RawFree(seen)
             if fault == NULL:
@@ -80,6 +80,10 @@ cdef class Packed:
     @property
     def width(self):
         return self.parts.width
+
+    @property
+    def depth(self):
+        return self.parts.depth
 
 
 cdef inline Py_ssize_t first_largest(const double* values, Py_ssize_t n) noexcept nogil:
@@ -206,7 +210,7 @@ cdef class Walker(Workspace):
                         else:
                             descend_dense(self.trees[t], &narrow[row, 0], down, across, n, reached)
                         self.write(t, reached, row, n)
-                        self.tick(n * min(self.trees[t].n_nodes, 200))
+                        self.tick(4 * n * (1 + self.trees[t].depth))
                         row += n
                 first = end
 

@@ -216,7 +216,7 @@ class Tree(Stored):
 
     @property
     def max_depth(self) -> int:
-        return int(self.depths().max())
+        return self.packed.depth
 
     @property
     def children_left(self) -> Indices:
