@@ -7,11 +7,19 @@ constant column gives exact zeros.
 from libc.math cimport sqrt
 
 from riata._core._design cimport SLAB
-from riata._core._workspace cimport Workspace
+from riata._core._workspace cimport Workspace, piece_start, pieces_for
 from riata._core.blas cimport add_products
 from riata._core.vector cimport add_scaled, centred_dot, centred_squares, fill, padded, real
 
 import numpy as np
+
+
+cdef struct Sums:
+    const void* rows
+    Py_ssize_t item_size, height, width, row_step, column_step
+    const double* weight
+    const double* anchor
+    double* out
 
 
 def column_sums(
@@ -19,26 +27,47 @@ def column_sums(
     Py_ssize_t top, Py_ssize_t bottom,
 ):
     """Σ weight·d and Σ weight·d² over a span of rows, where d is a column less its anchor."""
-    cdef Py_ssize_t i, j, k, p = matrix.shape[1]
-    result = np.zeros((2, p))
+    result = np.zeros((2, matrix.shape[1]))
     cdef double[:, ::1] sums = result
-    cdef double* first = &sums[0, 0]
-    cdef double* second = &sums[1, 0]
-    cdef const double* origin = &anchor[0]
+    cdef Py_ssize_t size = sizeof(real)
+    cdef Sums job = Sums(
+        &matrix[top, 0], size, bottom - top, matrix.shape[1], matrix.strides[0] // size,
+        matrix.strides[1] // size, &weight[top], &anchor[0], &sums[0, 0],
+    )
+    cdef Workspace workspace = Workspace()
+    with nogil:
+        workspace.share(sum_piece, &job, pieces_for(<double>job.height * job.width, job.width // (4 * SLAB)))
+    return result
+
+
+cdef void sum_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Sums* job = <Sums*>context
+    cdef Py_ssize_t left = piece_start(job.width, piece, n_pieces)
+    cdef Py_ssize_t right = piece_start(job.width, piece + 1, n_pieces)
+    if job.item_size == sizeof(float):
+        sum_columns(job, <const float*>job.rows, left, right)
+    else:
+        sum_columns(job, <const double*>job.rows, left, right)
+
+
+cdef void sum_columns(const Sums* job, const real* rows, Py_ssize_t left, Py_ssize_t right) noexcept nogil:
+    cdef double* first = job.out
+    cdef double* second = job.out + job.width
     cdef const real* row[4]
     cdef double w[4]
-    with nogil:
-        if matrix.strides[0] == sizeof(real):
-            for j in range(p):
-                first[j] = centred_dot(&matrix[top, j], origin[j], &weight[top], bottom - top)
-                second[j] = centred_squares(&matrix[top, j], origin[j], &weight[top], bottom - top)
-        else:
-            for i in range(top, bottom, 4):
-                for k in range(4):
-                    row[k] = &matrix[min(i + k, bottom - 1), 0]
-                    w[k] = weight[i + k] if i + k < bottom else 0
-                add_four_rows(row[0], row[1], row[2], row[3], w, origin, p, first, second)
-    return result
+    cdef Py_ssize_t i, j, k
+    if job.row_step == 1:
+        for j in range(left, right):
+            first[j] = centred_dot(rows + j * job.column_step, job.anchor[j], job.weight, job.height)
+            second[j] = centred_squares(rows + j * job.column_step, job.anchor[j], job.weight, job.height)
+        return
+    for i in range(0, job.height, 4):
+        for k in range(4):
+            row[k] = rows + min(i + k, job.height - 1) * job.row_step + left
+            w[k] = job.weight[i + k] if i + k < job.height else 0
+        add_four_rows(
+            row[0], row[1], row[2], row[3], w, job.anchor + left, right - left, first + left, second + left
+        )
 
 
 cdef inline void add_four_rows(

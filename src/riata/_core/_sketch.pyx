@@ -8,6 +8,7 @@ Rounding moves a block of m rows by at most √m/2, so the integer product is of
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memset
 
+from riata._core._workspace cimport Workspace, piece_start, pieces_for
 from riata._core.vector cimport dot, fill, integer_dot, prefetch, real, total
 
 import numpy as np
@@ -18,6 +19,14 @@ cdef enum:
     GROUP = 8  # rows transposed together
     AHEAD = 4  # columns fetched before they are needed, since the processor cannot guess the next
     RADIUS = 32750  # leaves room for rounding below 2¹⁵
+
+
+cdef struct Tiles:
+    void* sketch
+    const void* matrix
+    Py_ssize_t item_size
+    bint by_column
+    Py_ssize_t first, count
 
 
 cdef inline int16_t code(double value) noexcept nogil:
@@ -84,26 +93,14 @@ cdef class Sketch:
 
     def encode(self, const real[:, :] matrix, Py_ssize_t first_tile, Py_ssize_t last_tile):
         """Encode a span of tiles from a C- or Fortran-ordered matrix."""
-        cdef double centred[BLOCK]
-        cdef const real* column
-        cdef Py_ssize_t tile, block, top, left, height, width, i, j
+        cdef Tiles job = Tiles(
+            <void*>self, &matrix[0, 0], sizeof(real), matrix.strides[0] == sizeof(real),
+            first_tile, last_tile - first_tile,
+        )
+        cdef double cost = <double>job.count * PANEL * min(<Py_ssize_t>BLOCK, self.n_rows)
+        cdef Workspace workspace = Workspace()
         with nogil:
-            for tile in range(first_tile, last_tile):
-                block, left = tile % self.n_blocks, tile // self.n_blocks * PANEL
-                top = block * BLOCK
-                height = min(<Py_ssize_t>BLOCK, self.n_rows - top)
-                width = min(<Py_ssize_t>PANEL, self.n_columns - left)
-                if matrix.strides[0] != sizeof(real):
-                    encode_rows(
-                        &matrix[top, left], self.n_columns, height, width, &self.centre[left],
-                        self.codes + left * self.stride + top, self.stride, &self.unit[block, left],
-                    )
-                    continue
-                for j in range(left, left + width):
-                    column = &matrix[top, j]
-                    for i in range(height):
-                        centred[i] = column[i] - self.centre[j]
-                    self.unit[block, j] = encode_vector(centred, height, self.codes + j * self.stride + top)
+            workspace.share(encode_piece, &job, pieces_for(2 * cost, job.count))
 
     cdef void estimate(
         self, Columns columns, const double* vector, double* out, double* error, int16_t* scratch
@@ -133,3 +130,32 @@ cdef class Sketch:
                 unit = step * units[j]
                 out[c] += unit * integer_dot(self.codes + j * self.stride + top, scratch, length)
                 error[c] += unit * slack
+
+
+cdef void encode_tile(Sketch sketch, const real* matrix, bint by_column, Py_ssize_t tile) noexcept nogil:
+    cdef double centred[BLOCK]
+    cdef const real* column
+    cdef Py_ssize_t i, j, block = tile % sketch.n_blocks, left = tile // sketch.n_blocks * PANEL
+    cdef Py_ssize_t top = block * BLOCK, height = min(<Py_ssize_t>BLOCK, sketch.n_rows - top)
+    cdef Py_ssize_t width = min(<Py_ssize_t>PANEL, sketch.n_columns - left)
+    if not by_column:
+        encode_rows(
+            matrix + top * sketch.n_columns + left, sketch.n_columns, height, width, &sketch.centre[left],
+            sketch.codes + left * sketch.stride + top, sketch.stride, &sketch.unit[block, left],
+        )
+        return
+    for j in range(left, left + width):
+        column = matrix + j * sketch.n_rows + top
+        for i in range(height):
+            centred[i] = column[i] - sketch.centre[j]
+        sketch.unit[block, j] = encode_vector(centred, height, sketch.codes + j * sketch.stride + top)
+
+
+cdef void encode_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Tiles* job = <Tiles*>context
+    cdef Py_ssize_t tile
+    for tile in range(piece_start(job.count, piece, n_pieces), piece_start(job.count, piece + 1, n_pieces)):
+        if job.item_size == sizeof(float):
+            encode_tile(<Sketch>job.sketch, <const float*>job.matrix, job.by_column, job.first + tile)
+        else:
+            encode_tile(<Sketch>job.sketch, <const double*>job.matrix, job.by_column, job.first + tile)

@@ -1,11 +1,14 @@
-"""Products with a matrix in compressed sparse rows, for solvers that never need its columns."""
+"""A matrix in compressed sparse rows: its products, and its columns for the solvers that need those."""
 
 from libc.stdint cimport int32_t, int64_t
 
 from riata._core._workspace cimport Workspace, piece_start, pieces_for
-from riata._core.vector cimport add_scaled, fill, indexed_dot
+from riata._core.vector cimport add_scaled, fill, indexed_dot, prefetch
 
 import numpy as np
+
+# Entries whose places are fetched before they are needed, since the processor cannot guess them.
+cdef Py_ssize_t AHEAD = 24
 
 
 cdef struct Product:
@@ -35,17 +38,71 @@ cdef void multiply_rows(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) no
     sums[job.n_columns] = total
 
 
+cdef struct Turn:
+    const double* values
+    const int32_t* columns
+    const int64_t* starts
+    Py_ssize_t n_rows, n_columns
+    # For each piece and column: first its count of entries, and then where the next one goes.
+    int64_t* places
+    double* turned_values
+    int32_t* rows
+
+
+cdef void count_entries(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Turn job = (<Turn*>context)[0]
+    cdef int64_t* counts = job.places + piece * job.n_columns
+    cdef Py_ssize_t at, first = piece_start(job.n_rows, piece, n_pieces)
+    for at in range(job.starts[first], job.starts[piece_start(job.n_rows, piece + 1, n_pieces)]):
+        counts[job.columns[at]] += 1
+
+
+cdef void place_entries(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    cdef Turn job = (<Turn*>context)[0]
+    cdef int64_t* places = job.places + piece * job.n_columns
+    cdef Py_ssize_t i, at, place, last = job.starts[job.n_rows] - 1
+    for i in range(piece_start(job.n_rows, piece, n_pieces), piece_start(job.n_rows, piece + 1, n_pieces)):
+        for at in range(job.starts[i], job.starts[i + 1]):
+            place = places[job.columns[min(at + AHEAD, last)]]
+            prefetch(job.turned_values + place)
+            prefetch(job.rows + place)
+            place = places[job.columns[at]]
+            places[job.columns[at]] = place + 1
+            job.turned_values[place], job.rows[place] = job.values[at], i
+
+
 cdef class SparseRows(Workspace):
-    """A weighted matrix whose indices the caller has checked."""
+    """A matrix whose indices the caller has checked, with a weight for each row."""
 
     cdef const double[::1] values, weight
     cdef const int32_t[::1] columns
     cdef const int64_t[::1] starts
 
-    def __init__(self, matrix, weight):
-        self.values, self.weight = np.ascontiguousarray(matrix.data), np.ascontiguousarray(weight)
+    def __init__(self, matrix, weight=None):
+        self.values, self.weight = np.ascontiguousarray(matrix.data), weight
         self.columns = np.ascontiguousarray(matrix.indices, dtype=np.int32)
         self.starts = np.ascontiguousarray(matrix.indptr, dtype=np.int64)
+
+    def by_column(self, Py_ssize_t n_columns):
+        """The values, rows and starts of the same matrix in compressed columns. It must have an entry."""
+        cdef Py_ssize_t piece, j, n_entries = len(self.values), total = 0
+        cdef Py_ssize_t n_pieces = pieces_for(8.0 * n_entries, n_entries // (8 * n_columns))
+        # One block for both arrays, since a larger one is likelier to get huge pages.
+        block, starts = np.empty(3 * n_entries, np.int32), np.zeros(n_columns + 1, np.int64)
+        cdef int32_t[::1] turned = block
+        cdef int64_t[::1] ends = starts[1:], places = np.zeros(n_pieces * n_columns, np.int64)
+        cdef Turn job = Turn(
+            &self.values[0], &self.columns[0], &self.starts[0], len(self.starts) - 1, n_columns, &places[0],
+            <double*>&turned[0], &turned[2 * n_entries],
+        )
+        with nogil:
+            self.share(count_entries, &job, n_pieces)
+            for j in range(n_columns):
+                for piece in range(n_pieces):
+                    places[piece * n_columns + j], total = total, total + places[piece * n_columns + j]
+                ends[j] = total
+            self.share(place_entries, &job, n_pieces)
+        return block[:2 * n_entries].view(np.float64), block[2 * n_entries:], starts
 
     def gram_times(self, const double[::1] vector, double level):
         """For u = weight∘(X·vector − level), returns Xᵀu and Σu, from one pass over the rows."""

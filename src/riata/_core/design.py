@@ -10,6 +10,7 @@ from riata._core._dense import DenseDesign
 from riata._core._moments import column_sums
 from riata._core._sketch import Sketch
 from riata._core._sparse import SparseDesign
+from riata._core._sparse_rows import SparseRows
 from riata._core.arrays import Floats, Matrix
 from riata._core.threads import pieces, thread_map
 
@@ -60,6 +61,17 @@ def _shifted(X: sparse.csc_array, shift: Floats) -> sparse.csc_array:
     return X - sparse.csc_array((shift[moved].repeat(n), np.tile(np.arange(n), len(moved)), starts), X.shape)
 
 
+def _by_column(X: sparse.csr_array | sparse.csc_array) -> sparse.csc_array:
+    if isinstance(X, sparse.csc_array) or not 0 < X.nnz < 2**31 or not X.has_canonical_format:
+        return X.tocsc()
+    values, rows, starts = SparseRows(X).by_column(X.shape[1])
+    # The constructor would copy arrays that are parts of a larger one.
+    columns = sparse.csc_array(X.shape)
+    columns.data, columns.indices, columns.indptr = values, rows, starts.astype(np.int32)
+    columns.has_canonical_format = True
+    return columns
+
+
 class DesignMatrix:
     """A matrix made ready for the kernels, which any number of folds may share.
 
@@ -75,7 +87,7 @@ class DesignMatrix:
         if isinstance(X, np.ndarray):
             self.kernel = DenseDesign(X)
             return
-        columns = X.tocsc()
+        columns = _by_column(X)
         if not columns.has_canonical_format:
             columns = columns.copy()
             columns.sum_duplicates()

@@ -36,7 +36,7 @@ class ConjugateGradients:
         self.pulls: Floats = pulls * (problem.squares > 0)[:, None]
         self.penalised = np.where(problem.free, 0, problem.metric)
         assert isinstance(view.stored, sparse.csr_array)
-        self._rows = SparseRows(view.stored, view.weight)
+        self._rows = SparseRows(view.stored, np.ascontiguousarray(view.weight))
 
     def _gram_times(self, vector: Floats) -> Floats:
         mean = self.problem.view.right
