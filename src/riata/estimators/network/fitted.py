@@ -1,0 +1,145 @@
+"""What a fitted network can do: answer for rows, show its weights, and describe itself."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from riata._core.arrays import Floats
+from riata._core.design import require_finite
+from riata._core.threads import using_threads
+from riata.estimators import parameters
+from riata.estimators.base import Estimator
+from riata.estimators.features import read_features
+from riata.estimators.summary import Terms, figure
+from riata.neural._forward import predict
+from riata.neural._inputs import Inputs
+from riata.neural.model import ACTIVATIONS, Model, copied, from_data_units, in_data_units, layers
+from riata.neural.problem import by_rows
+
+# With fewer multiplications than this, a prediction is over before a thread has started.
+_SMALL_PREDICTION = 1e7
+_COMPRESSED_ROWS = (sparse.csr_array, sparse.csr_matrix)
+
+
+class FittedNetwork(Estimator):
+    n_jobs: int | None
+    n_iter_: int
+    loss_: float
+    history_: dict[str, Floats]
+    best_epoch_: int | None
+    _model: Model
+    _ending: str
+    # The weights in the data's units, once they have been asked for.
+    _shown: tuple[tuple[Floats, ...], ...] | None = None
+    _knobs = ()
+    _settings = ("alpha", "l1", "dropout")
+
+    def _answers(self, X: Any, kind: int) -> NDArray[Any]:
+        self._require_fitted()
+        model, inputs = self._model, None
+        # SciPy's check of a sparse matrix takes several times as long as one row's prediction.
+        if type(X) in _COMPRESSED_ROWS and self._layout is None and X.shape[1:] == model["widths"][:1]:
+            inputs = Inputs(X) if X.shape[0] else None
+        if inputs is None or not inputs.canonical:
+            X, inputs = by_rows(read_features(self, X).matrix)
+        widths = model["widths"]
+        if (
+            X.shape[0] * (len(model["weights"]) - (widths[0] - inputs.row_cost) * widths[1])
+            < _SMALL_PREDICTION
+        ):
+            answers, wild = predict(model, inputs, kind)
+        else:
+            with using_threads(parameters.jobs(self.n_jobs)):
+                answers, wild = predict(model, inputs, kind)
+        if wild:
+            require_finite(X, self._layout and self._layout["names"])
+            # Rows far outside those of the fit might overflow float32.
+            answers = predict(copied(model, np.float64), inputs, kind)[0]
+        return answers
+
+    def _weights(self) -> tuple[tuple[Floats, ...], ...]:
+        self._require_fitted()
+        if self._shown is None:
+            coefs, intercepts = in_data_units(self._model)
+            for array in coefs + intercepts:
+                array.flags.writeable = False
+            self._shown = tuple(coefs), tuple(intercepts)
+        return self._shown
+
+    def _assign(self, place: int, name: str, values: Any) -> None:
+        parts: list[Any] = list(self._weights())
+        shapes = [array.shape for array in parts[place]]
+        parts[place] = [np.asarray(array, dtype=np.float64) for array in values]
+        if (given := [array.shape for array in parts[place]]) != shapes:
+            raise ValueError(f"{name} must be arrays of the shapes {shapes}; got {given}")
+        with np.errstate(all="ignore"):
+            model = from_data_units(self._model, *parts)
+        if not np.isfinite(model["weights"]).all():
+            raise ValueError(f"{name} must be finite, and within float32's range on standardised data")
+        self._model, self._shown = model, None
+
+    @property
+    def coefs_(self) -> tuple[Floats, ...]:
+        """Each layer's weights, in the data's units."""
+        return self._weights()[0]
+
+    @coefs_.setter
+    def coefs_(self, values: Any) -> None:
+        self._assign(0, "coefs_", values)
+
+    @property
+    def intercepts_(self) -> tuple[Floats, ...]:
+        """Each layer's biases, in the data's units."""
+        return self._weights()[1]
+
+    @intercepts_.setter
+    def intercepts_(self, values: Any) -> None:
+        self._assign(1, "intercepts_", values)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return state | {"_shown": None} if "_shown" in state else state
+
+    def _loss_name(self) -> str:
+        name = ("half squared error", "half Poisson deviance", "log loss", "log loss")[self._model["output"]]
+        scaled = self._fitted_with["standardize"] and not hasattr(self, "classes_")
+        return f"{name} of standardized y" if scaled else name
+
+    def _summary_facts(self) -> dict[str, str]:
+        model, given = self._model, self._fitted_with
+        blocks = [layer[:-1] for layer in layers(model["widths"], model["weights"])]
+        shape = " → ".join(f"{width:,}" for width in model["widths"])
+        facts = {"layers": shape + (f", {ACTIVATIONS[model['activation']]}" if blocks[1:] else "")}
+        facts |= super()._summary_facts()
+        facts["inputs"] = (
+            "standardized" if given["standardize"] else "in the data's units (standardize=False)"
+        )
+        if given["solver"] == "lbfgs":
+            facts["trained"] = f"{self.n_iter_:,} iterations of lbfgs, {self._ending}"
+            facts["objective"] = figure(self.loss_)
+        else:
+            losses = self.history_["training_loss"]
+            kept = (self.best_epoch_ or len(losses)) - 1
+            facts["trained"] = f"{len(losses):,} epochs of {given['solver']}, {self._ending}"
+            facts["training loss"] = f"{figure(losses[kept])} ({self._loss_name()})"
+            if self.best_epoch_:
+                loss, score = (
+                    figure(self.history_[f"validation_{name}"][kept]) for name in ("loss", "score")
+                )
+                facts["validation"] = (
+                    f"loss {loss} and score {score} at epoch {self.best_epoch_:,}, which is kept"
+                )
+        n_used, n_all = sum(map(np.count_nonzero, blocks)), sum(block.size for block in blocks)
+        return facts | {"non-zero": f"{n_used:,} of {n_all:,} weights"}
+
+    def _summary_terms(self) -> Terms:
+        first = layers(self._model["widths"], self._model["weights"])[0][:-1].astype(np.float64)
+        columns = {
+            "units fed": np.count_nonzero(first, axis=1) * 1.0,
+            "weight norm": np.linalg.norm(first, axis=1),
+        }
+        return Terms(
+            self.coef_names_.tolist(), {name: row[None] for name, row in columns.items()}, "weight norm"
+        )

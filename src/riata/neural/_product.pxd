@@ -1,0 +1,21 @@
+from riata._core.vector cimport real
+
+cdef enum:
+    LINE = 16  # the rows of `right` and `out` are whole multiples of this many numbers
+    TILE_ROWS = 6
+
+
+cdef struct Product:
+    # out(i, j) = start(i, j) + Σ_k left(i, k)·right(k, j). Steps count numbers, and j's is always 1.
+    Py_ssize_t n_rows, depth, width
+    Py_ssize_t left_step, depth_step, right_step, start_step, out_step
+
+
+cdef void multiply(
+    Product shape, const real* left, const real* right, const real* start, real* out
+) noexcept nogil
+
+cdef void add_rows(
+    Py_ssize_t count, const real* scale, const Py_ssize_t* chosen, const real* rows, Py_ssize_t step,
+    Py_ssize_t width, real* out,
+) noexcept nogil

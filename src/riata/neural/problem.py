@@ -1,0 +1,121 @@
+"""The rows that a network learns from, and the network made ready for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.design import require_finite
+from riata.neural._inputs import Inputs
+from riata.neural.model import BERNOULLI, POISSON, SOFTMAX, Model, copied, layers
+from riata.neural.scaling import Spread, followed
+
+
+def by_rows(X: Matrix) -> tuple[Matrix, Inputs]:
+    """X in a form that the kernels read, and their view of it."""
+    if isinstance(X, np.ndarray):
+        return X, Inputs(X)
+    X = X.tocsr()
+    inputs = Inputs(X)
+    if not inputs.canonical:
+        X = sparse.csr_array(X, copy=True)
+        X.sum_duplicates()
+        inputs = Inputs(X)
+    return X, inputs
+
+
+def held_out(n_rows: int, n_held: int, strata: Floats | None, seed: int) -> tuple[Indices, Indices]:
+    """Training and validation rows. Each stratum gives its share, to within one row."""
+    order = np.random.default_rng(seed).permutation(n_rows)
+    if strata is not None:
+        order = order[np.argsort(strata[order], kind="stable")]
+    held = np.zeros(n_rows, bool)
+    held[order[(2 * np.arange(n_held) + 1) * n_rows // (2 * n_held)]] = True
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    widths: tuple[int, ...]
+    activation: int
+    output: int
+    standardize: bool
+
+
+class Problem:
+    """`y` has a column for each output, or for softmax one of class numbers. A weight of 1 stands for `unit`.
+
+    `n_held` rows, chosen by the seed, are kept for validation, and no scaling is learnt from them.
+    """
+
+    def __init__(
+        self,
+        X: Matrix,
+        y: Floats,
+        weight: Floats,
+        unit: float,
+        shape: Architecture,
+        names: Sequence[str] | None = None,
+        n_held: int = 0,
+        seed: int = 0,
+    ) -> None:
+        # Batches gather rows at random, which from columns would miss the cache at every number.
+        X, self.inputs = by_rows(np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X)
+        self.y, self.shape, self.rows, self.held = y, shape, np.arange(len(y)), np.arange(0)
+        if n_held:
+            strata = y[:, 0] if shape.output >= BERNOULLI and y.shape[1] == 1 else None
+            self.rows, self.held = held_out(len(y), n_held, strata, seed)
+            self.held_X = X[self.held]
+            require_finite(self.held_X, names)
+        self.spreads = [Spread.of(X, self.inputs, self.rows, weight, unit, names)]
+        if shape.output < BERNOULLI:
+            self.spreads.append(Spread.of(y, Inputs(y), self.rows, weight, unit, None))
+        self.total_weight, self.weight = self.spreads[0].weight, weight / weight[self.rows].mean()
+
+    def _scalings(self, spreads: Sequence[Spread]) -> list[Floats]:
+        shape = self.shape
+        targets = [part.target_scaling(shape.standardize, shape.output == POISSON) for part in spreads[1:]]
+        return [spreads[0].input_scaling(shape.standardize), *targets]
+
+    def _model(
+        self, weights: Any, spreads: list[Spread], scalings: list[Floats]
+    ) -> tuple[Model, dict[str, Any]]:
+        shape, (centre, scale) = self.shape, scalings[0]
+        links = np.array([np.zeros(shape.widths[-1]), np.ones(shape.widths[-1])])
+        self.targets = self.y
+        if shape.output < BERNOULLI:
+            self.targets = (self.y - scalings[1][0]) / scalings[1][1]
+            links = np.array([np.log(scalings[1][1]), links[1]]) if shape.output == POISSON else scalings[1]
+        model = Model(
+            widths=shape.widths,
+            activation=shape.activation,
+            output=shape.output,
+            weights=weights,
+            input_scaling=np.array([centre, 1 / scale]),
+            centred=np.flatnonzero(centre),
+            output_scaling=links,
+        )
+        return model, {"spreads": [vars(spread) for spread in spreads], "scalings": scalings}
+
+    def start(self, weights: Any, whole: bool) -> tuple[Model, dict[str, Any]]:
+        """A new model, and what it must remember of the rows. `whole` says that no more are expected."""
+        if whole:
+            # No step would ever reach a constant column's weights, and every penalty wants them at 0.
+            layers(self.shape.widths, weights)[0][:-1][self.spreads[0].variance == 0] = 0
+        return self._model(weights, self.spreads, self._scalings(self.spreads))
+
+    def resume(self, model: Model, seen: dict[str, Any], dtype: Any) -> tuple[Model, dict[str, Any]]:
+        """A copy of a model that has `seen` other rows, ready for these."""
+        before = [Spread(**spread) for spread in seen["spreads"]]
+        spreads = list(map(Spread.merged, before, self.spreads))
+        scalings = list(map(followed, seen["scalings"], self._scalings(spreads), before, spreads))
+        return self._model(copied(model, dtype)["weights"], spreads, scalings)
+
+    def plain_loss(self) -> float:
+        """About the loss of a network that has learnt nothing, and at least 1."""
+        if self.shape.output == SOFTMAX:
+            return 1 + float(np.log(self.shape.widths[-1]))
+        return self.shape.widths[-1] + float(self.weight @ np.square(self.targets).sum(axis=1)) / len(self.y)
