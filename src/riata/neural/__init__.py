@@ -2,4 +2,4 @@
 
 from riata._core.cpu import load_kernels
 
-load_kernels(__name__, "_product", "_inputs", "_forward", "_backward")
+load_kernels(__name__, "_product", "_inputs", "_forward", "_backward", "_trainer")

@@ -1,64 +1,24 @@
-"""Back-propagation, and whole epochs of mini-batch steps.
+"""Back-propagation, and the step that follows it.
 
-A batch is taken a chunk of rows at a time, in two phases that threads can share. The first is cut by rows, and
-runs forward and back to each layer's deltas. The second is cut by weights: it sums a block's gradient over
-the rows and, after the batch's last chunk, updates the block while it is in the cache.
+A batch is taken a chunk of rows at a time, in two phases that threads can share. The first is cut by rows,
+and runs forward and back to each layer's deltas. The second is cut by weights: it sums a block's gradient
+over the rows and, after the batch's last chunk, updates the block while it is in the cache.
 
 An input that is zero throughout a batch is passed over, and its weights pay the penalties that they owe when
 it next appears. So a step on sparse rows costs what their non-zeros cost, and dense rows give the same bits.
 """
 
-from libc.math cimport pow, sqrt
-from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
-from riata._core._workspace cimport MOST_PIECES, piece_start
-from riata._core.random cimport draw_bits, shuffle
-from riata._core.vector cimport LANES, clear_lanes, prefetch, real, sum_lanes
-from riata.neural._forward cimport Layer, Net, Network, dropout_key, forward
-from riata.neural._inputs cimport Inputs, row_length
+from riata._core._workspace cimport piece_start
+from riata._core.vector cimport prefetch, real
+from riata.neural._forward cimport Layer, dropout_key, forward, transpose_rows
 from riata.neural._product cimport LINE, Product, add_rows, multiply
 from riata.neural._units cimport SOFTMAX, apply_slope, drop, separate_losses, softmax_loss
-from riata.neural._update cimport Rule, take_step
+from riata.neural._update cimport take_step
 
 cdef enum:
-    CHUNK_ROWS = 512  # bounds the buffers, and the time between looks at Ctrl-C
-    BLOCK = 48  # rows of weights whose gradient is summed together
-    UPDATE_COST = 40  # of one weight's update, in multiplications
-    COLUMNS_AHEAD = 4
-
-
-cdef struct Job:
-    Net* net
-    Rule rule
-    const double* targets
-    const double* weight
-    # The chunk. Its rows' gradients are multiplied by `share`.
-    const Py_ssize_t* rows
-    Py_ssize_t n_rows
-    double share
-    double* losses
-    bint differentiates, opens, updates
-    # The batch's gradient goes to `gradient` if it must outlast a chunk, and otherwise to `scratch`.
-    bint keeps
-    void* gradient
-    void* scratch
-    void* zeros
-    void* ones
-    Py_ssize_t widest
-    void* first_moment
-    void* second_moment
-    # For each input: the last step that updated its weights, and the last batch that held it.
-    int64_t step, batch
-    int64_t* updated
-    int64_t* seen
-    # For sparse rows: the inputs that the batch holds, the first `n_old` from earlier chunks, and each one's
-    # entries in this chunk as a linked list.
-    Py_ssize_t* present
-    Py_ssize_t n_present, n_old
-    Py_ssize_t* head
-    Py_ssize_t* following
-    Py_ssize_t* entry_slot
+    COLUMNS_AHEAD = 4  # inputs whose weights are on their way from memory
 
 
 cdef void propagate(Job* job, const real* weights, Py_ssize_t top, Py_ssize_t n) noexcept nogil:
@@ -67,6 +27,7 @@ cdef void propagate(Job* job, const real* weights, Py_ssize_t top, Py_ssize_t n)
     cdef Layer below, layer = net.layers[net.n_layers - 1]
     cdef Py_ssize_t i, row, index
     cdef const real* link
+    cdef const real* outputs
     cdef real* delta
     cdef double loss, weight
     forward(net, weights, job.rows + top, top, n)
@@ -90,7 +51,8 @@ cdef void propagate(Job* job, const real* weights, Py_ssize_t top, Py_ssize_t n)
         )
         for i in range(top, top + n):
             delta = <real*>below.delta + i * below.step
-            apply_slope(net.activation, <real*>below.outputs + i * below.step, <real>net.keep, delta, below.span)
+            outputs = <real*>below.outputs + i * below.step
+            apply_slope(net.activation, outputs, <real>net.keep, delta, below.span)
             if net.keep < 1:
                 drop(dropout_key(net, i, index - 1), net.keep, delta, below.span)
 
@@ -103,17 +65,6 @@ cdef void propagate_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) 
         propagate(job, <const float*>job.net.weights, top, n)
     else:
         propagate(job, <const double*>job.net.weights, top, n)
-
-
-cdef void transpose(const Net* net, const real* weights, Py_ssize_t index, Py_ssize_t top, Py_ssize_t n) noexcept nogil:
-    """Copy n rows of a layer's weights to where the backward pass reads them."""
-    cdef Layer layer = net.layers[index]
-    cdef Py_ssize_t j, k, step = net.layers[index - 1].step
-    cdef real* out = <real*>layer.transposed + top
-    weights += layer.offset + top * layer.step
-    for j in range(layer.n_out):
-        for k in range(n):
-            out[j * step + k] = weights[k * layer.step + j]
 
 
 cdef inline void update(
@@ -163,7 +114,7 @@ cdef void descend_dense(
     elif job.updates:
         for k in range(n):
             update(job, layer, top + k, 1, gradient + k * layer.step)
-        transpose(net, <real*>net.weights, index, top, n)
+        transpose_rows(net, <real*>net.weights, index, top, n)
 
 
 cdef void descend_sparse(const Job* job, Py_ssize_t start, Py_ssize_t end, real* scratch) noexcept nogil:
@@ -233,164 +184,3 @@ cdef void link_columns(Job* job) noexcept nogil:
             job.seen[column] = job.batch
             job.following[entry], job.entry_slot[entry], job.head[column] = job.head[column], slot, entry
     job.n_present = count
-
-
-cdef double penalty_of(const Net* net, const real* weights, double decay, double l1) noexcept nogil:
-    cdef double lanes[LANES]
-    cdef double size
-    cdef Py_ssize_t index, at, lane
-    cdef Layer layer
-    clear_lanes(lanes)
-    for index in range(net.n_layers):
-        layer = net.layers[index]
-        for at from layer.offset <= at < layer.offset + layer.n_in * layer.step by LANES:
-            for lane in range(LANES):
-                size = abs(weights[at + lane])
-                lanes[lane] += size * (0.5 * decay * size + l1)
-    return sum_lanes(lanes)
-
-
-cdef void* address(array) except NULL:
-    cdef unsigned char[::1] view = array.view("B")
-    return &view[0]
-
-
-cdef class Trainer(Network):
-    """Works on the model's weights in place. `targets` has a row for each of X's, and classes are numbers."""
-
-    cdef Job job
-    cdef object arrays
-    cdef Py_ssize_t n_slots, n_entries
-    cdef readonly double first_loss
-
-    def __init__(self, model, Inputs inputs, const double[:, ::1] targets, const double[::1] weight):
-        self.attach(model, inputs)
-        cdef Net* net = &self.net
-        cdef Job* job = &self.job
-        cdef Layer* layer
-        cdef Py_ssize_t index, p = net.source.n_columns, size = self.item_size
-        self.arrays, self.n_slots = (targets, weight), min(net.source.n_rows, <Py_ssize_t>CHUNK_ROWS)
-        job.net, job.targets, job.weight = net, &targets[0, 0], &weight[0]
-        self.make_slots(self.n_slots, 0)
-        for index in range(net.n_layers):
-            layer = &net.layers[index]
-            job.widest = max(job.widest, layer.step)
-            layer.delta = self.cleared(self.n_slots * layer.step * size, 0)
-            if index:
-                layer.transposed = self.cleared(layer.n_out * net.layers[index - 1].step * size, 0)
-        job.scratch = self.take(MOST_PIECES * BLOCK * job.widest * size)
-        job.zeros, job.ones = self.cleared(job.widest * size, 0), self.take(size)
-        if net.single:
-            (<float*>job.ones)[0] = 1
-        else:
-            (<double*>job.ones)[0] = 1
-        job.losses, job.seen = self.doubles(self.n_slots), <int64_t*>self.cleared(p * sizeof(int64_t), 0)
-        job.present, job.head = self.indices(p + 1), <Py_ssize_t*>self.cleared(p * sizeof(Py_ssize_t), 255)
-
-    cdef void* cleared(self, Py_ssize_t n_bytes, int byte) except NULL nogil:
-        return memset(self.take(n_bytes), byte, n_bytes)
-
-    cdef void transpose_all(self) noexcept nogil:
-        cdef Py_ssize_t index, top, n
-        for index in range(1, self.net.n_layers):
-            for top from 0 <= top < self.net.layers[index].n_in by BLOCK:
-                n = min(self.net.layers[index].n_in - top, <Py_ssize_t>BLOCK)
-                if self.net.single:
-                    transpose(&self.net, <float*>self.net.weights, index, top, n)
-                else:
-                    transpose(&self.net, <double*>self.net.weights, index, top, n)
-
-    cdef int place_entries(self) except -1 nogil:
-        """Give each of the chunk's sparse rows room for its entries."""
-        cdef Py_ssize_t slot, total = 0
-        for slot in range(self.job.n_rows):
-            self.net.first[slot] = total
-            total += row_length(&self.net.source, self.job.rows[slot]) + self.net.scaling.n_centred
-        if total > self.n_entries:
-            total = self.n_entries = 2 * total
-            self.net.inputs, self.net.columns = self.take(total * self.item_size), self.indices(total)
-            self.job.following, self.job.entry_slot = self.indices(total), self.indices(total)
-        return 0
-
-    cdef double run(self, const Py_ssize_t* rows, Py_ssize_t n, bint updates, uint64_t seed) except? -1 nogil:
-        """Pass a batch through, and return its weighted sum of losses."""
-        cdef Job* job = &self.job
-        cdef bint sparse = self.net.source.starts != NULL
-        cdef Py_ssize_t i, top = 0
-        cdef double cost, loss = 0
-        job.batch += 1
-        while top < n:
-            job.rows, job.n_rows = rows + top, min(n - top, self.n_slots)
-            job.opens, job.updates = top == 0, updates and top + job.n_rows == n
-            self.net.dropout_seed, cost = draw_bits(&seed), job.n_rows * self.row_cost
-            if sparse:
-                self.place_entries()
-            self.share(propagate_piece, job, min(job.n_rows, self.n_pieces(cost)))
-            for i in range(job.n_rows):
-                loss += job.losses[i]
-            if job.differentiates:
-                if sparse:
-                    link_columns(job)
-                i = self.net.layers[0].n_in - job.n_present if sparse else 0
-                cost += job.updates * UPDATE_COST * (self.net.n_weights - i * self.net.layers[0].step)
-                self.share(descend_piece, job, self.n_pieces(cost))
-            self.tick(cost / LINE + 100)
-            top += job.n_rows
-        return loss
-
-    def loss(self, const Py_ssize_t[::1] rows, gradient=None, double keep=1, uint64_t seed=0):
-        """The weighted sum of the rows' losses. Its gradient goes to `gradient`, which must start as zeros."""
-        cdef double loss
-        cdef void* own = self.job.gradient
-        self.net.keep, self.job.share = keep, 1
-        self.job.differentiates = self.job.keeps = gradient is not None
-        if gradient is not None:
-            self.job.gradient = address(gradient)
-            self.transpose_all()
-        with nogil:
-            loss = self.run(&rows[0], rows.shape[0], False, seed)
-        self.job.gradient = own
-        return loss
-
-    def penalty(self, double decay, double l1):
-        """Σ decay·w²/2 + l1·|w| over the weights that are not biases."""
-        if self.net.single:
-            return penalty_of(&self.net, <float*>self.net.weights, decay, l1)
-        return penalty_of(&self.net, <double*>self.net.weights, decay, l1)
-
-    def use_optimiser(self, Rule rule, first_moment, second_moment, int64_t[::1] updated, int64_t n_steps):
-        """Take the optimiser's state, which the epochs change in place."""
-        self.arrays += first_moment, second_moment, updated
-        self.job.rule, self.job.updated, self.job.step = rule, &updated[0], n_steps
-        self.job.first_moment, self.job.second_moment = address(first_moment), address(second_moment)
-        self.transpose_all()
-
-    def epoch(
-        self, Py_ssize_t[::1] rows, Py_ssize_t batch_size, double rate, double decay, double keep, bint shuffles,
-        uint64_t seed,
-    ):
-        """A step for each batch of the rows, whose weights must average 1. Returns their mean loss.
-
-        A batch of m rows has the weight decay `decay`/m. `rows` is shuffled in place.
-        """
-        cdef Job* job = &self.job
-        cdef Py_ssize_t size, top = 0, n = rows.shape[0]
-        cdef double loss = 0
-        self.net.keep, job.differentiates, job.keeps = keep, True, batch_size > self.n_slots
-        if job.keeps and job.gradient == NULL:
-            job.gradient = self.take(self.net.n_weights * self.item_size)
-        with nogil:
-            seed = draw_bits(&seed)
-            if shuffles:
-                shuffle(&seed, &rows[0], n)
-            while top < n:
-                size = min(batch_size, n - top)
-                job.step += 1
-                job.share, job.rule.decay, job.rule.rate = 1.0 / size, decay / size, rate
-                if job.rule.adam:
-                    job.rule.rate *= sqrt(1 - pow(job.rule.beta_2, job.step)) / (1 - pow(job.rule.beta_1, job.step))
-                loss += self.run(&rows[top], size, True, draw_bits(&seed))
-                if top == 0:
-                    self.first_loss = loss / size
-                top += size
-        return loss / n

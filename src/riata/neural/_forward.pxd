@@ -43,6 +43,10 @@ cdef bint forward(
     const Net* net, const real* weights, const Py_ssize_t* rows, Py_ssize_t slot, Py_ssize_t n
 ) noexcept nogil
 
+cdef void transpose_rows(
+    const Net* net, const real* weights, Py_ssize_t index, Py_ssize_t top, Py_ssize_t n
+) noexcept nogil
+
 
 cdef class Network(Workspace):
     cdef Net net
@@ -52,4 +56,6 @@ cdef class Network(Workspace):
 
     cdef int attach(self, model, Inputs inputs) except -1
     cdef int make_slots(self, Py_ssize_t n_slots, Py_ssize_t n_entries) except -1
+    cdef void* cleared(self, Py_ssize_t n_bytes, int byte) except NULL nogil
+    cdef int transpose(self, Py_ssize_t index) except -1
     cdef Py_ssize_t n_pieces(self, double cost) noexcept nogil

@@ -1,18 +1,18 @@
 """The forward pass, and predictions by it. A row's result never depends on the other rows."""
 
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from riata._core._workspace cimport MOST_PIECES, piece_start
 from riata._core.elementary cimport exp
-from riata.neural._inputs cimport expect_row, read_dense, read_sparse
-from riata.neural._product cimport LINE, Product, add_rows, multiply
+from riata.neural._inputs cimport read_dense, read_sparse
+from riata.neural._product cimport LINE, Product, add_rows, line_dot, multiply
 from riata.neural._units cimport BERNOULLI, POISSON, SOFTMAX, activate, drop, largest_at, sigmoid
 
 import numpy as np
 
 cdef enum:
     BLOCK_ROWS = 96  # predicted together: more reuse the weights better, and fewer stay in the cache
-    ROWS_AHEAD = 6
+    FEW_OUTPUTS = 4
     SPARSE_COST = 6  # of a term from sparse input, in terms from dense input
     UNIT_COST = 16  # of a unit's activation, likewise
     MEANS = 0
@@ -27,51 +27,95 @@ cdef object empty = np.empty, INDEX = np.dtype(np.intp)
 
 
 cpdef Py_ssize_t row_step(Py_ssize_t width) noexcept nogil:
-    """Numbers from one row of a layer to the next. A large power of two would crowd few of the cache's sets."""
+    """Numbers from one row of a layer to the next. A large power of two would crowd a few cache sets."""
     cdef Py_ssize_t span = (width + LINE - 1) // LINE * LINE
     return span + LINE * (span % 128 == 0)
+
+
+cdef bint sparse_layer(
+    const Net* net, const real* weights, const Py_ssize_t* rows, Py_ssize_t slot, Py_ssize_t n
+) noexcept nogil:
+    cdef Layer layer = net.layers[0]
+    cdef Py_ssize_t i, first
+    cdef real* values = <real*>net.inputs
+    cdef real* out
+    cdef bint wild = False
+    for i in range(slot, slot + n):
+        first, out = net.first[i], <real*>layer.outputs + i * layer.step
+        wild |= read_sparse(
+            &net.source, &net.scaling, rows[i - slot], net.columns + first, values + first, net.count + i
+        )
+        memcpy(out, weights + layer.n_in * layer.step, layer.span * sizeof(real))
+        add_rows(net.count[i], values + first, net.columns + first, weights, layer.step, layer.span, out)
+    return wild
+
+
+cdef inline bint ends_narrowly(const Net* net) noexcept nogil:
+    return net.n_layers > 1 and net.layers[net.n_layers - 1].n_out <= FEW_OUTPUTS
+
+
+cdef void narrow_layer(const Layer* layer, const real* bias, Py_ssize_t slot, Py_ssize_t n) noexcept nogil:
+    """A few outputs, each a dot product, since a tile would be mostly padding."""
+    cdef Layer below = (layer - 1)[0]
+    cdef Py_ssize_t i, j
+    cdef real* out
+    for i in range(slot, slot + n):
+        out = <real*>layer.outputs + i * layer.step
+        memcpy(out, bias, LINE * sizeof(real))
+        for j in range(layer.n_out):
+            out[j] = bias[j] + line_dot(
+                <real*>below.outputs + i * below.step, <real*>layer.transposed + j * below.step, below.span
+            )
 
 
 cdef bint forward(
     const Net* net, const real* weights, const Py_ssize_t* rows, Py_ssize_t slot, Py_ssize_t n
 ) noexcept nogil:
     """Fill each layer's outputs for n rows, from this slot on. Returns whether an input is NaN or huge."""
-    cdef Py_ssize_t i, index, first, below_step = net.input_step
+    cdef Py_ssize_t i, index, below_step = net.input_step
     cdef real* below = <real*>net.inputs + slot * below_step
     cdef real* out
-    cdef const real* matrix
     cdef const real* bias
     cdef Layer layer
-    cdef bint wild = False, sparse = net.source.starts != NULL
+    cdef bint wild = False, last, sparse = net.source.starts != NULL
+    if not sparse:
+        wild = read_dense(&net.source, &net.scaling, rows, n, below, below_step)
     for index in range(net.n_layers):
-        layer = net.layers[index]
-        matrix, out = weights + layer.offset, <real*>layer.outputs + slot * layer.step
-        bias = matrix + layer.n_in * layer.step
-        for i in range(n if index == 0 else 0):
-            expect_row(&net.source, rows[min(i + ROWS_AHEAD, n - 1)])
-            if not sparse:
-                wild |= read_dense(&net.source, &net.scaling, rows[i], below + i * below_step)
-                continue
-            first = net.first[slot + i]
-            wild |= read_sparse(
-                &net.source, &net.scaling, rows[i], net.columns + first, below + first, net.count + slot + i
-            )
-            memcpy(out + i * layer.step, bias, layer.span * sizeof(real))
-            add_rows(
-                net.count[slot + i], below + first, net.columns + first, matrix, layer.step, layer.span,
-                out + i * layer.step,
-            )
-        if index or not sparse:
+        layer, last = net.layers[index], index == net.n_layers - 1
+        out, bias = <real*>layer.outputs + slot * layer.step, weights + layer.offset + layer.n_in * layer.step
+        if sparse and index == 0:
+            wild = sparse_layer(net, weights, rows, slot, n)
+        elif last and ends_narrowly(net):
+            narrow_layer(&net.layers[index], bias, slot, n)
+        else:
             multiply(
                 Product(n, layer.n_in, layer.span, below_step, 1, layer.step, 0, layer.step),
-                below, matrix, bias, out,
+                below, weights + layer.offset, bias, out,
             )
-        for i in range(n if index < net.n_layers - 1 else 0):
-            activate(net.activation, out + i * layer.step, layer.span)
-            if net.keep < 1:
-                drop(dropout_key(net, slot + i, index), net.keep, out + i * layer.step, layer.span)
+        if last:
+            break
+        if layer.span == layer.step:
+            activate(net.activation, out, n * layer.span)
+        else:
+            for i in range(n):
+                activate(net.activation, out + i * layer.step, layer.span)
+        for i in range(n if net.keep < 1 else 0):
+            drop(dropout_key(net, slot + i, index), net.keep, out + i * layer.step, layer.span)
         below, below_step = out, layer.step
     return wild
+
+
+cdef void transpose_rows(
+    const Net* net, const real* weights, Py_ssize_t index, Py_ssize_t top, Py_ssize_t n
+) noexcept nogil:
+    """Copy n rows of a layer's weights to `transposed`."""
+    cdef Layer layer = net.layers[index]
+    cdef Py_ssize_t j, k, step = net.layers[index - 1].step
+    cdef real* out = <real*>layer.transposed + top
+    weights += layer.offset + top * layer.step
+    for j in range(layer.n_out):
+        for k in range(n):
+            out[j * step + k] = weights[k * layer.step + j]
 
 
 cdef class Network(Workspace):
@@ -90,7 +134,7 @@ cdef class Network(Workspace):
         net.activation, net.output, net.source = model["activation"], model["output"], inputs.source
         net.scaling = Scaling(&scaling[0, 0], &scaling[1, 0], NULL, 0)
         net.n_layers = len(widths) - 1
-        net.layers = <Layer*>self.take(net.n_layers * sizeof(Layer))
+        net.layers = <Layer*>self.cleared(net.n_layers * sizeof(Layer), 0)
         for index in range(net.n_layers):
             layer = &net.layers[index]
             layer.n_in, layer.n_out, layer.offset = widths[index], widths[index + 1], net.n_weights
@@ -119,10 +163,27 @@ cdef class Network(Workspace):
         for index in range(net.n_layers):
             net.layers[index].outputs = self.take(n_slots * net.layers[index].step * self.item_size)
         if net.source.starts == NULL:
-            net.inputs = self.take(n_slots * net.input_step * self.item_size)
+            net.inputs = self.cleared(n_slots * net.input_step * self.item_size, 0)
         else:
             net.inputs, net.columns = self.take(n_entries * self.item_size), self.indices(n_entries)
             net.first, net.count = self.indices(n_slots), self.indices(n_slots)
+        return 0
+
+    cdef void* cleared(self, Py_ssize_t n_bytes, int byte) except NULL nogil:
+        return memset(self.take(n_bytes), byte, n_bytes)
+
+    cdef int transpose(self, Py_ssize_t index) except -1:
+        """Bring a layer's `transposed` up to date."""
+        cdef Layer* layer = &self.net.layers[index]
+        cdef Py_ssize_t top, n
+        if layer.transposed == NULL:
+            layer.transposed = self.cleared(layer.n_out * (layer - 1).step * self.item_size, 0)
+        for top from 0 <= top < layer.n_in by LINE:
+            n = min(layer.n_in - top, <Py_ssize_t>LINE)
+            if self.net.single:
+                transpose_rows(&self.net, <float*>self.net.weights, index, top, n)
+            else:
+                transpose_rows(&self.net, <double*>self.net.weights, index, top, n)
         return 0
 
     cdef Py_ssize_t n_pieces(self, double cost) noexcept nogil:
@@ -210,6 +271,8 @@ def predict(model, Inputs inputs, int kind):
     cdef Question question
     if scaling.shape[1] != width:
         raise ValueError("the network's outputs do not fit its last layer")
+    if ends_narrowly(net):
+        network.transpose(net.n_layers - 1)
     network.make_slots(n_pieces * block, n_pieces * longest)
     for slot in range(n_pieces * block if net.source.starts != NULL else 0):
         net.first[slot] = slot // block * longest  # a row's entries are used before the next is read

@@ -26,8 +26,10 @@ cdef class Inputs:
 
 
 cdef Py_ssize_t row_length(const Source* source, Py_ssize_t row) noexcept nogil
-cdef void expect_row(const Source* source, Py_ssize_t row) noexcept nogil
-cdef bint read_dense(const Source* source, const Scaling* scaling, Py_ssize_t row, real* out) noexcept nogil
+cdef bint read_dense(
+    const Source* source, const Scaling* scaling, const Py_ssize_t* rows, Py_ssize_t n, real* out,
+    Py_ssize_t out_step,
+) noexcept nogil
 cdef bint read_sparse(
     const Source* source, const Scaling* scaling, Py_ssize_t row, Py_ssize_t* columns, real* out,
     Py_ssize_t* count,

@@ -1,7 +1,6 @@
 """Rows as the first layer sees them: centred and scaled in float64, and only then rounded."""
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from riata._core._workspace cimport Workspace
@@ -13,8 +12,13 @@ ctypedef fused stored:
     float
     double
 
+cdef enum:
+    READ_LANES = 8
+    ROWS_AHEAD = 4
+
 # A larger input is reported, since the sums that it enters might overflow float32.
 cdef double LARGEST = 1e18
+cdef double[2] CHOICE = [0, 1]
 cdef object FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64)
 cdef object INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64), ARRAY = np.ndarray
 
@@ -40,7 +44,7 @@ cdef const void* packed(array, Py_ssize_t least) except? NULL:
 cdef class Inputs:
     """A float32 or float64 matrix: an aligned array, or compressed rows.
 
-    Compressed rows are checked here. They can be read only if `canonical`: well formed, sorted and unrepeated.
+    Compressed rows are checked here. They can be read only if `canonical`: sound, sorted and unrepeated.
     """
 
     def __init__(self, matrix):
@@ -141,54 +145,102 @@ cdef void add_row(const Source* source, Py_ssize_t row, double weight, double* s
             add_value(value_at(&local, row * local.row_step + j * local.column_step), weight, sums + j, p)
 
 
-cdef void expect_row(const Source* source, Py_ssize_t row) noexcept nogil:
-    """Start to fetch a row that will soon be read."""
-    cdef Py_ssize_t first = row * source.row_step if source.starts == NULL else row_start(source, row)
-    cdef const char* start = <const char*>source.values + first * (4 if source.single else 8)
-    prefetch(start)
-    prefetch(start + 64)
-    prefetch(start + 128)
-
-
-cdef inline bint scale_row(
-    const stored* x, Py_ssize_t step, const double* centre, const double* factor, Py_ssize_t p, real* out
-) noexcept nogil:
-    cdef Py_ssize_t j
+cdef inline bint any_wild(const real* values, Py_ssize_t n) noexcept nogil:
+    cdef real largest = LARGEST
     cdef int wild = 0
-    cdef real value
-    for j in range(p):
-        value = <real>((x[j * step] - centre[j]) * factor[j])
-        wild |= not fabs(value) < LARGEST
-        out[j] = value
+    cdef Py_ssize_t j
+    for j in range(n):
+        wild |= not abs(values[j]) < largest
     return wild
 
 
-cdef bint read_dense(const Source* source, const Scaling* scaling, Py_ssize_t row, real* out) noexcept nogil:
-    """Returns whether a value is NaN or huge."""
-    cdef Py_ssize_t first = row * source.row_step, step = source.column_step, p = source.n_columns
+cdef inline void scale_lanes(
+    const stored* x, Py_ssize_t step, const double* centre, const double* factor, real* out
+) noexcept nogil:
+    cdef double values[READ_LANES]
+    cdef Py_ssize_t lane
+    for lane in range(READ_LANES):
+        values[lane] = (x[lane * step] - centre[lane]) * factor[lane]
+    for lane in range(READ_LANES):
+        out[lane] = <real>values[lane]
+
+
+cdef void scale_rows(
+    const stored* values, const Source* source, const Scaling* scaling, const Py_ssize_t* rows, Py_ssize_t n,
+    real* out, Py_ssize_t out_step,
+) noexcept nogil:
+    cdef Py_ssize_t i, j, at, p = source.n_columns, step = source.column_step, row_step = source.row_step
+    cdef Py_ssize_t last = p - READ_LANES
+    cdef const double* centre = scaling.centre
+    cdef const double* factor = scaling.factor
+    cdef const stored* x
+    cdef const stored* later
+    for i in range(n):
+        x, later = values + rows[i] * row_step, values + rows[min(i + ROWS_AHEAD, n - 1)] * row_step
+        # A last, short group of lanes steps back over the one before it.
+        if p < READ_LANES:
+            prefetch(later)
+            for j in range(p):
+                out[j] = <real>((x[j * step] - centre[j]) * factor[j])
+        elif step == 1:
+            for j from 0 <= j < p by READ_LANES:
+                at = min(j, last)
+                prefetch(later + at)
+                scale_lanes(x + at, 1, centre + at, factor + at, out + at)
+        else:
+            for j from 0 <= j < p by READ_LANES:
+                at = min(j, last)
+                scale_lanes(x + at * step, step, centre + at, factor + at, out + at)
+        out += out_step
+
+
+cdef bint read_dense(
+    const Source* source, const Scaling* scaling, const Py_ssize_t* rows, Py_ssize_t n, real* out,
+    Py_ssize_t out_step,
+) noexcept nogil:
+    """Returns whether a value is NaN or huge. The gaps between the rows of `out` must hold zeros."""
     if source.single:
-        return scale_row(<const float*>source.values + first, step, scaling.centre, scaling.factor, p, out)
-    return scale_row(<const double*>source.values + first, step, scaling.centre, scaling.factor, p, out)
+        scale_rows(<const float*>source.values, source, scaling, rows, n, out, out_step)
+    else:
+        scale_rows(<const double*>source.values, source, scaling, rows, n, out, out_step)
+    return any_wild(out, n * out_step)
 
 
 cdef bint read_sparse(
     const Source* source, const Scaling* scaling, Py_ssize_t row, Py_ssize_t* columns, real* out,
     Py_ssize_t* count,
 ) noexcept nogil:
-    """The non-zeros of `read_dense`, in order: the stored entries merged with the centred columns."""
+    """The non-zeros of a row of `read_dense`, in order: the stored entries merged with the centred columns."""
+    cdef Source matrix = source[0]
+    cdef const Py_ssize_t* centred = scaling.centred
+    cdef const Py_ssize_t* last = centred + scaling.n_centred
+    cdef const double* centre = scaling.centre
+    cdef const double* factor = scaling.factor
     cdef Py_ssize_t place = row_start(source, row), end = row_start(source, row + 1)
-    cdef Py_ssize_t column, stored_column, centred_column, k = 0, n = 0, p = source.n_columns
-    cdef bint wild = False
+    cdef Py_ssize_t column, stored_column, centred_column, is_stored, is_centred, n = 0
     cdef double x
-    while place < end or k < scaling.n_centred:
-        stored_column = index_at(source, source.columns, place) if place < end else p
-        centred_column = scaling.centred[k] if k < scaling.n_centred else p
+    cdef real value
+    # Arithmetic stands in for branches, which would be mispredicted at almost every centred column.
+    while centred < last and place < end:
+        stored_column, centred_column = index_at(&matrix, matrix.columns, place), centred[0]
         column = min(stored_column, centred_column)
-        x = value_at(source, place) if column == stored_column else 0
-        place += column == stored_column
-        k += column == centred_column
-        columns[n], out[n] = column, <real>((x - scaling.centre[column]) * scaling.factor[column])
-        wild |= not fabs(out[n]) < LARGEST
-        n += out[n] != 0
+        is_stored, is_centred = stored_column <= centred_column, centred_column <= stored_column
+        x = value_at(&matrix, place) * CHOICE[is_stored]
+        x -= centre[centred_column] * CHOICE[is_centred]
+        columns[n], out[n] = column, <real>(x * factor[column])
+        place, centred, n = place + is_stored, centred + is_centred, n + 1
+    while centred < last:
+        columns[n], out[n] = centred[0], <real>(-centre[centred[0]] * factor[centred[0]])
+        centred, n = centred + 1, n + 1
+    for place in range(place, end):
+        columns[n] = index_at(&matrix, matrix.columns, place)
+        out[n] = <real>(value_at(&matrix, place) * factor[columns[n]])
+        n += 1
+    # Zeros are dropped afterwards, so that no step of the merge waits for a factor to come from memory.
+    end, n = n, 0
+    for place in range(end):
+        value = out[place]
+        columns[n], out[n] = columns[place], value
+        n += value != 0
     count[0] = n
-    return wild
+    return any_wild(out, n)

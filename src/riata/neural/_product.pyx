@@ -55,14 +55,14 @@ cdef void panel(
     cdef real a0, a1, a2, a3, a4, a5
     cdef const real* terms
     cdef const real* factors
-    cdef Py_ssize_t top, i, j, k, step = shape.left_step
+    cdef Py_ssize_t top, i, j, _, step = shape.left_step
     for top from 0 <= top < shape.n_rows by TILE_ROWS:
         for i in range(TILE_ROWS):
             row[i] = min(top + i, shape.n_rows - 1)
             for j in range(width):
                 sums[i][j] = start[row[i] * shape.start_step + j]
         terms, factors = right, left
-        for k in range(shape.depth):
+        for _ in range(shape.depth):
             a0, a1, a2 = factors[row[0] * step], factors[row[1] * step], factors[row[2] * step]
             a3, a4, a5 = factors[row[3] * step], factors[row[4] * step], factors[row[5] * step]
             for j in range(width):
@@ -79,7 +79,9 @@ cdef void panel(
                 out[row[i] * shape.out_step + j] = sums[i][j]
 
 
-cdef void slab(Product shape, const real* left, const real* right, const real* start, real* out) noexcept nogil:
+cdef void slab(
+    Product shape, const real* left, const real* right, const real* start, real* out
+) noexcept nogil:
     cdef Py_ssize_t j = 0, count, lanes = VECTOR_BYTES // sizeof(real)
     while j < shape.width:
         count = min((shape.width - j) // lanes, <Py_ssize_t>TILE_VECTORS)

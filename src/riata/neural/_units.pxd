@@ -1,4 +1,5 @@
-# What happens at each unit: activations, their slopes, dropout and the losses. No loop here branches or calls.
+# What happens at each unit: activations, their slopes, dropout and the losses.
+# Cython would make a bare literal a double, and the whole loop with it; hence the casts.
 
 from libc.stdint cimport uint32_t
 
@@ -37,7 +38,7 @@ cdef inline real expm1(real x) noexcept nogil:
         series = <float>(1.0 / 120) + r * (<float>(1.0 / 720) + r * <float>(1.0 / 5040))
         series = <float>0.5 + r * (<float>(1.0 / 6) + r * (<float>(1.0 / 24) + r * series))
         power.whole = (shifted.whole + 127) << 23
-        return power.real * (r + r * r * series) + (power.real - 1)
+        return power.real * (r + r * r * series) + (power.real - <float>1)
 
 
 cdef inline void activate(int activation, real* values, Py_ssize_t n) noexcept nogil:
@@ -49,10 +50,10 @@ cdef inline void activate(int activation, real* values, Py_ssize_t n) noexcept n
     elif activation == TANH:
         for j in range(n):
             grown = expm1(values[j] + values[j])
-            values[j] = grown / (grown + 2)
+            values[j] = grown / (grown + <real>2)
     elif activation == LOGISTIC:
         for j in range(n):
-            values[j] = 1 / (expm1(-values[j]) + 2)
+            values[j] = <real>1 / (expm1(-values[j]) + <real>2)
 
 
 cdef inline void apply_slope(
@@ -68,11 +69,11 @@ cdef inline void apply_slope(
     elif activation == TANH:
         for j in range(n):
             value = outputs[j] * keep
-            delta[j] = flushed(delta[j] * (1 - value * value), tiny)
+            delta[j] = flushed(delta[j] * (<real>1 - value * value), tiny)
     elif activation == LOGISTIC:
         for j in range(n):
             value = outputs[j] * keep
-            delta[j] = flushed(delta[j] * (value * (1 - value)), tiny)
+            delta[j] = flushed(delta[j] * (value * (<real>1 - value)), tiny)
 
 
 cdef inline void drop(uint32_t key, double keep, real* values, Py_ssize_t n) noexcept nogil:
@@ -111,7 +112,7 @@ cdef inline double softmax_loss(
     for j in range(1, n):
         top = link[j] if link[j] > top else top
     for j in range(span):
-        share = flushed(expm1(link[j] - top) + 1, tiny)
+        share = flushed(expm1(link[j] - top) + <real>1, tiny)
         delta[j] = share if <int>j < <int>n else 0
     for j in range(n):
         total += delta[j]

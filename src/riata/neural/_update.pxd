@@ -1,5 +1,5 @@
 # One fused pass for each optimiser: weight decay, the moments, the step and the L1 penalty's proximal map.
-# Weights and moments that decay towards 0 are flushed to it well before they, or their products, are subnormal.
+# Weights and moments that decay towards 0 are flushed to it before they, or their products, are subnormal.
 
 from libc.math cimport sqrt, sqrtf
 
@@ -56,7 +56,8 @@ cdef inline void momentum_step(
 
 
 cdef inline void take_step(
-    const Rule* rule, double owed, const real* gradient, real* weights, real* first, real* second, Py_ssize_t n
+    const Rule* rule, double owed, const real* gradient, real* weights, real* first, real* second,
+    Py_ssize_t n,
 ) noexcept nogil:
     """Update a row of weights that owes the penalties of that many steps: 0 for biases, and mostly 1."""
     cdef double decay = rule.decay * owed

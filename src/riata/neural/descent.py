@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riata._core.progress import Stage
-from riata.neural._backward import Trainer
 from riata.neural._forward import predict
+from riata.neural._trainer import Trainer
 from riata.neural.model import BERNOULLI, CLASSES, MEANS, Model, aligned
 from riata.neural.problem import Problem, by_rows
 
@@ -18,6 +18,7 @@ from riata.neural.problem import Problem, by_rows
 _BLOWN_UP = 1e4
 # The adaptive schedule divides the rate by the first, and stops once it is under the second.
 _SLOWING, _SLOWEST = 5, 1e-6
+_STOPPING = ("max_iter", "max_fun", "tol", "n_iter_no_change")
 
 
 class DivergenceError(ArithmeticError):
@@ -47,6 +48,10 @@ class Settings:
     beta_2: float
     epsilon: float
 
+    def signature(self) -> tuple[Any, ...]:
+        """All but the rules for stopping."""
+        return tuple(value for name, value in vars(self).items() if name not in _STOPPING)
+
 
 @dataclass
 class Progress:
@@ -64,6 +69,8 @@ class Progress:
     #: With validation rows: the epoch of the best score, from 1, and the weights after the last epoch.
     best_epoch: int = 0
     last_weights: NDArray[Any] | None = None
+    #: Tells whether the objective is the one that those records were set on.
+    task: tuple[Any, ...] | None = None
     #: By epoch. Without validation rows, their loss and score are NaN.
     history: dict[str, list[float]] = field(default_factory=dict)
 
@@ -83,6 +90,12 @@ class Progress:
         names = ("objective", "training_loss", "validation_loss", "validation_score", "learning_rate")
         progress.history = {name: list(progress.history.get(name, ())) for name in names}
         return progress
+
+    def turn_to(self, task: tuple[Any, ...]) -> None:
+        """Records from other rows or penalties would stop a fit at once, so they start again."""
+        if task != self.task:
+            self.n_slowings = self.n_stalled = self.best_epoch = 0
+            self.best_loss, self.best_score, self.last_weights, self.task = inf, -inf, None, task
 
 
 class Validation:
@@ -167,6 +180,7 @@ class Descent:
         loss = self.trainer.epoch(
             rows.copy(), self.batch_size, rate, self.decay, keep, settings.shuffle, seed
         )
+        loss /= self.problem.emphasis
         objective, held_loss, score = loss + penalty, np.nan, np.nan
         if not isfinite(objective):
             raise DivergenceError(number)

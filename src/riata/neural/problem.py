@@ -2,16 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
+from math import isclose
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from scipy import sparse
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.design import require_finite
+from riata._core.threads import pieces, thread_map
 from riata.neural._inputs import Inputs
 from riata.neural.model import BERNOULLI, POISSON, SOFTMAX, Model, copied, layers
 from riata.neural.scaling import Spread, followed
+
+# The side of the squares in which a matrix is transposed. Two of them should fit in the cache.
+_TILE = 128
 
 
 def by_rows(X: Matrix) -> tuple[Matrix, Inputs]:
@@ -25,6 +32,21 @@ def by_rows(X: Matrix) -> tuple[Matrix, Inputs]:
         X.sum_duplicates()
         inputs = Inputs(X)
     return X, inputs
+
+
+def _in_row_order(X: Matrix) -> Matrix:
+    """Batches gather rows at random, which from columns would miss the cache at every number."""
+    if not isinstance(X, np.ndarray) or X.flags.c_contiguous:
+        return X
+    copy, height = np.empty(X.shape, X.dtype), _TILE**2 // min(X.shape[1], _TILE)
+
+    def fill(span: tuple[int, int]) -> None:
+        for top, left in product(range(*span, height), range(0, X.shape[1], _TILE)):
+            tile = slice(top, min(top + height, span[1])), slice(left, left + _TILE)
+            copy[tile] = X[tile]
+
+    thread_map(fill, pieces(len(X), X.size))
+    return copy
 
 
 def held_out(n_rows: int, n_held: int, strata: Floats | None, seed: int) -> tuple[Indices, Indices]:
@@ -51,6 +73,9 @@ class Problem:
     `n_held` rows, chosen by the seed, are kept for validation, and no scaling is learnt from them.
     """
 
+    #: The mean of `weight` over the training rows.
+    emphasis = 1.0
+
     def __init__(
         self,
         X: Matrix,
@@ -62,8 +87,7 @@ class Problem:
         n_held: int = 0,
         seed: int = 0,
     ) -> None:
-        # Batches gather rows at random, which from columns would miss the cache at every number.
-        X, self.inputs = by_rows(np.ascontiguousarray(X) if isinstance(X, np.ndarray) else X)
+        X, self.inputs = by_rows(_in_row_order(X))
         self.y, self.shape, self.rows, self.held = y, shape, np.arange(len(y)), np.arange(0)
         if n_held:
             strata = y[:, 0] if shape.output >= BERNOULLI and y.shape[1] == 1 else None
@@ -107,12 +131,24 @@ class Problem:
             layers(self.shape.widths, weights)[0][:-1][self.spreads[0].variance == 0] = 0
         return self._model(weights, self.spreads, self._scalings(self.spreads))
 
-    def resume(self, model: Model, seen: dict[str, Any], dtype: Any) -> tuple[Model, dict[str, Any]]:
+    def resume(
+        self, model: Model, seen: dict[str, Any], dtype: Any, streaming: bool
+    ) -> tuple[Model, dict[str, Any]]:
         """A copy of a model that has `seen` other rows, ready for these."""
         before = [Spread(**spread) for spread in seen["spreads"]]
         spreads = list(map(Spread.merged, before, self.spreads))
         scalings = list(map(followed, seen["scalings"], self._scalings(spreads), before, spreads))
+        # A batch is weighed against its whole stream, or a single row would lose its weight.
+        emphasis = (self.total_weight / len(self.rows)) / (spreads[0].weight / spreads[0].n_rows)
+        if streaming and not isclose(emphasis, 1):
+            self.emphasis, self.weight = emphasis, self.weight * emphasis
+            self.total_weight /= emphasis
         return self._model(copied(model, dtype)["weights"], spreads, scalings)
+
+    def signature(self) -> tuple[int, ...]:
+        """The same for the same rows in any storage, and for others almost never."""
+        parts = self.spreads[0].mean, self.spreads[0].variance, self.y, self.weight
+        return len(self.held), *(crc32(np.ascontiguousarray(part).data) for part in parts)
 
     def plain_loss(self) -> float:
         """About the loss of a network that has learnt nothing, and at least 1."""

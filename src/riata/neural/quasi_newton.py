@@ -7,7 +7,7 @@ from scipy.optimize import Bounds, minimize
 
 from riata._core.arrays import Floats
 from riata._core.threads import pieces, thread_map
-from riata.neural._backward import Trainer
+from riata.neural._trainer import Trainer
 from riata.neural.descent import DivergenceError, Settings
 from riata.neural.model import Model, aligned, layers
 from riata.neural.problem import Problem

@@ -9,10 +9,10 @@ from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.design import require_usable
 from riata.neural._inputs import Inputs
 
-# A column that is non-zero in a smaller share of the rows is rare. It is not centred, so that it stays sparse,
-# and its mean is then under half its deviation.
+# A column that is non-zero in a smaller share of the rows is rare. It is not centred, so that it stays
+# sparse, and its mean is then under half its deviation.
 RARE = 0.2
-# Until a stream has brought this many rows, its scaling follows it. Later changes would undo what it has learnt.
+# Until a stream has brought this many rows, its scaling follows it. Later changes would undo its learning.
 _SETTLING_ROWS = 1000
 # Even then, a column keeps its scale while that is right to within this factor.
 _DRIFT = 2.0

@@ -21,7 +21,7 @@ def _indicators(y: Any, n_rows: int) -> Targets:
     marks = row_numbers("y", y, n_rows, most_dimensions=2)
     if len(others := marks[(marks != 0) & (marks != 1)]):
         raise ValueError(
-            f"y has {marks.shape[1]} columns, so it must mark each label with 0 or 1; it holds {others[0]:g}. "
+            f"y has {marks.shape[1]} columns, so each must be a label of 0 or 1; it holds {others[0]:g}. "
             "Fit a model for each column instead"
         )
     return Targets(marks, BERNOULLI, marks.shape[1], {"classes_": np.arange(marks.shape[1])})

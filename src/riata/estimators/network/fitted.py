@@ -30,6 +30,7 @@ class FittedNetwork(Estimator):
     history_: dict[str, Floats]
     best_epoch_: int | None
     _model: Model
+    _progress: dict[str, Any] | None
     _ending: str
     # The weights in the data's units, once they have been asked for.
     _shown: tuple[tuple[Floats, ...], ...] | None = None
@@ -79,6 +80,7 @@ class FittedNetwork(Estimator):
         if not np.isfinite(model["weights"]).all():
             raise ValueError(f"{name} must be finite, and within float32's range on standardised data")
         self._model, self._shown = model, None
+        self._progress = self._progress and self._progress | {"task": None}
 
     @property
     def coefs_(self) -> tuple[Floats, ...]:

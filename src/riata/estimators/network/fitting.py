@@ -1,7 +1,7 @@
 """Fit a network, or go on from its last fit."""
 
 import warnings
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
@@ -22,6 +22,12 @@ from riata.neural.model import ACTIVATIONS, OUTPUTS, Model, first_weights
 from riata.neural.problem import Architecture, Problem
 
 _OF_THE_COLUMNS = ("n_features_in_", "feature_names_in_", "coef_names_", "_layout")
+_PARAMETER_OF = {
+    "widths": "hidden_layer_sizes",
+    "activation": "activation",
+    "output": "loss",
+    "standardize": "standardize",
+}
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,6 @@ class Network(FittedNetwork):
     _shape: dict[str, Any]
     _seen: dict[str, Any]
     _seed: int
-    _progress: dict[str, Any] | None
 
     def _read_targets(
         self, y: Any, n_rows: int, weight: Floats | None, continues: bool, classes: Any
@@ -112,15 +117,11 @@ class Network(FittedNetwork):
                 raise ValueError(
                     f"y has {shape.widths[-1]} outputs, but had {self._shape['widths'][-1]} before"
                 )
-            names = ("hidden_layer_sizes", "activation", "loss", "standardize")
-            changed = (
-                n
-                for n, f in zip(names, fields(shape), strict=True)
-                if vars(shape)[f.name] != self._shape[f.name]
+            name = next(
+                _PARAMETER_OF[field] for field, old in self._shape.items() if vars(shape)[field] != old
             )
-            name = next(changed)
             raise ValueError(
-                f"{name}={getattr(self, name)!r} differs from that of the fit that this one would go on from; "
+                f"{name}={getattr(self, name)!r} differs from that of the fit to go on from; "
                 "change it back, or call fit with warm_start=False"
             )
         return shape
@@ -134,8 +135,8 @@ class Network(FittedNetwork):
         count = ceil(fraction * n_rows)
         if not 2 <= count < n_rows:
             raise ValueError(
-                f"validation_fraction={fraction:g} holds out {count} of n_samples={n_rows}, and early stopping "
-                "needs two rows, and one to train on; change it, or set early_stopping=False"
+                f"validation_fraction={fraction:g} holds out {count} of n_samples={n_rows}, and early "
+                "stopping needs two rows, and one to train on; change it, or set early_stopping=False"
             )
         return count
 
@@ -151,9 +152,8 @@ class Network(FittedNetwork):
             weighted_rows(features, targets.values, weight, None),
             self._architecture(p, targets, continues),
         )
-        n_held, dtype = self._n_held(len(rows.y), settings, streaming), np.float32
-        if settings.solver == "lbfgs":
-            dtype = np.float64  # type: ignore[assignment]
+        n_held = self._n_held(len(rows.y), settings, streaming)
+        dtype = np.float64 if settings.solver == "lbfgs" else np.float32
         with using_threads(parameters.jobs(self.n_jobs)):
             if continues:
                 seed, weights = self._seed, None
@@ -163,7 +163,7 @@ class Network(FittedNetwork):
                 seed = int(random.randint(2**31 - 1))
             problem = Problem(rows.X, rows.y, rows.weight, rows.unit, shape, features.names, n_held, seed)
             if weights is None:
-                model, seen = problem.resume(self._model, self._seen, dtype)
+                model, seen = problem.resume(self._model, self._seen, dtype, streaming)
             else:
                 model, seen = problem.start(weights, whole=not streaming)
             try:
@@ -206,6 +206,8 @@ class Network(FittedNetwork):
                 print(f"Iteration {count}, loss = {loss:.8f}")
             return {"loss_": loss, "n_iter_": count, "t_": 0, "_progress": None}, settled
         progress = Progress.after(self._progress if continues else None, model, settings.solver)
+        if not streaming:
+            progress.turn_to(problem.signature() + settings.signature())
         descent = Descent(problem, model, settings, progress, seed)
         count, settled = descent.run(
             1 if streaming else settings.max_iter, _print_epoch if self.verbose else None
