@@ -210,7 +210,7 @@ cdef bint read_sparse(
     const Source* source, const Scaling* scaling, Py_ssize_t row, Py_ssize_t* columns, real* out,
     Py_ssize_t* count,
 ) noexcept nogil:
-    """The non-zeros of a row of `read_dense`, in order: the stored entries merged with the centred columns."""
+    """A scaled row's non-zeros, in order: the stored entries merged with the centred columns."""
     cdef Source matrix = source[0]
     cdef const Py_ssize_t* centred = scaling.centred
     cdef const Py_ssize_t* last = centred + scaling.n_centred

@@ -2,7 +2,6 @@ from riata._core.vector cimport real
 
 cdef enum:
     LINE = 16  # the rows of `right` and `out` are whole multiples of this many numbers
-    TILE_ROWS = 6
 
 
 cdef struct Product:

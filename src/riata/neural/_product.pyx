@@ -10,21 +10,23 @@ from libc.string cimport memmove
 cdef extern from *:
     """
     #if defined(__AVX512F__)
-    enum { riata_vector_bytes = 64, riata_tile_vectors = 4 };
+    enum { riata_vector_bytes = 64, riata_registers = 32 };
     #elif defined(__AVX2__)
-    enum { riata_vector_bytes = 32, riata_tile_vectors = 2 };
+    enum { riata_vector_bytes = 32, riata_registers = 16 };
     #elif defined(__aarch64__)
-    enum { riata_vector_bytes = 16, riata_tile_vectors = 4 };
+    enum { riata_vector_bytes = 16, riata_registers = 32 };
     #else
-    enum { riata_vector_bytes = 16, riata_tile_vectors = 2 };
+    enum { riata_vector_bytes = 16, riata_registers = 16 };
     #endif
     """
-    # The widest tile whose sums stay in this level's registers.
+    # This level's vector registers, which a tile's sums must not outgrow.
     enum:
         VECTOR_BYTES "riata_vector_bytes"
-        TILE_VECTORS "riata_tile_vectors"
+        REGISTERS "riata_registers"
 
 cdef enum:
+    TILE_ROWS = 6
+    TILE_VECTORS = 4
     SLAB_DEPTH = 128  # deeper slabs reload the sums less often, until `right` leaves the first-level cache
     FEWEST_TILED = 3  # fewer rows would waste most of a tile
     TERMS = 64  # gathered at a time from a single row
@@ -50,33 +52,42 @@ cdef void panel(
 ) noexcept nogil:
     """One tile's width of the product, for every row. A last, short tile repeats its final row."""
     cdef Py_ssize_t width = sizeof(vectors) * VECTOR_BYTES // sizeof(real)
+    # Each row takes a register for each vector and one for its factor, and `right` takes one more.
+    cdef Py_ssize_t height = min((REGISTERS - 1) // (sizeof(vectors) + 1), <size_t>TILE_ROWS)
     cdef real sums[TILE_ROWS][64]
     cdef Py_ssize_t row[TILE_ROWS]
     cdef real a0, a1, a2, a3, a4, a5
     cdef const real* terms
     cdef const real* factors
-    cdef Py_ssize_t top, i, j, _, step = shape.left_step
-    for top from 0 <= top < shape.n_rows by TILE_ROWS:
+    cdef const real* end = right + shape.depth * shape.right_step
+    cdef Py_ssize_t top = 0, i, j, step = shape.left_step
+    while top < shape.n_rows:
         for i in range(TILE_ROWS):
             row[i] = min(top + i, shape.n_rows - 1)
+        for i in range(height):
             for j in range(width):
                 sums[i][j] = start[row[i] * shape.start_step + j]
         terms, factors = right, left
-        for _ in range(shape.depth):
+        # A compiler that could count this loop would unroll it, and run out of registers.
+        while terms != end:
             a0, a1, a2 = factors[row[0] * step], factors[row[1] * step], factors[row[2] * step]
             a3, a4, a5 = factors[row[3] * step], factors[row[4] * step], factors[row[5] * step]
             for j in range(width):
                 sums[0][j] += a0 * terms[j]
                 sums[1][j] += a1 * terms[j]
                 sums[2][j] += a2 * terms[j]
-                sums[3][j] += a3 * terms[j]
-                sums[4][j] += a4 * terms[j]
-                sums[5][j] += a5 * terms[j]
+                if height > 3:
+                    sums[3][j] += a3 * terms[j]
+                if height > 4:
+                    sums[4][j] += a4 * terms[j]
+                if height > 5:
+                    sums[5][j] += a5 * terms[j]
             terms += shape.right_step
             factors += shape.depth_step
-        for i in range(TILE_ROWS):
+        for i in range(height):
             for j in range(width):
                 out[row[i] * shape.out_step + j] = sums[i][j]
+        top += height
 
 
 cdef void slab(

@@ -86,7 +86,8 @@ class Progress:
         else:
             moments = [aligned(size, np.float32) for _ in range(n_moments)]
             fresh = {"moments": moments, "updated": np.zeros(model["widths"][0], np.int64), "n_steps": 0}
-        progress = cls(**(stored or {}) | fresh | {"solver": solver})
+        fields: dict[str, Any] = {**(stored or {}), **fresh, "solver": solver}
+        progress = cls(**fields)
         names = ("objective", "training_loss", "validation_loss", "validation_score", "learning_rate")
         progress.history = {name: list(progress.history.get(name, ())) for name in names}
         return progress

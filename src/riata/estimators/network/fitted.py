@@ -55,7 +55,7 @@ class FittedNetwork(Estimator):
             with using_threads(parameters.jobs(self.n_jobs)):
                 answers, wild = predict(model, inputs, kind)
         if wild:
-            require_finite(X, self._layout and self._layout["names"])
+            require_finite(X, None if self._layout is None else self._layout["names"])
             # Rows far outside those of the fit might overflow float32.
             answers = predict(copied(model, np.float64), inputs, kind)[0]
         return answers
