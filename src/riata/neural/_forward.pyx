@@ -19,8 +19,8 @@ cdef enum:
     CLASSES = 1
     LINKS = 2
 
-# Multiplications that take about twice as long as a thread takes to start.
-cdef double SMALLEST_SHARE = 8e6
+# Multiplications that take a few times as long as a thread takes to start.
+cdef double SMALLEST_SHARE = 2e7
 # Multiplications between looks at Ctrl-C: some tens of milliseconds.
 cdef double ROUND = 2e9
 cdef object empty = np.empty, INDEX = np.dtype(np.intp)

@@ -17,6 +17,8 @@ SQUARED, POISSON, BERNOULLI, SOFTMAX = range(4)
 MEANS, CLASSES, LINKS = range(3)
 
 _CACHE_LINE = 64
+# First weights are drawn this many at a time, so that the float64 draws stay in the cache.
+_DRAWS = 1 << 15
 
 
 class Model(TypedDict):
@@ -70,7 +72,10 @@ def first_weights(
     gain = 2 if ACTIVATIONS[activation] == "logistic" else 6
     for layer in layers(widths, weights):
         bound = (gain / (sum(layer.shape) - 1)) ** 0.5
-        layer[:] = random.uniform(-bound, bound, layer.shape)
+        height = 1 + _DRAWS // layer.shape[1]
+        for top in range(0, len(layer), height):
+            rows = layer[top : top + height]
+            rows[:] = random.uniform(-bound, bound, rows.shape)
     return weights
 
 

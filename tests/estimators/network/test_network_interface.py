@@ -36,7 +36,7 @@ def test_no_storage_changes_a_bit(options):
 def test_threads_change_no_bit_of_layers_wide_enough_to_share(container, options):
     X, y = data.classification(700, 200, n_classes=6, density=0.1)
     models = [
-        MLPClassifier((400, 300), max_iter=2, random_state=0, n_jobs=count, **options) for count in (1, 2, 5)
+        MLPClassifier((600, 400), max_iter=2, random_state=0, n_jobs=count, **options) for count in (1, 2, 5)
     ]
     serial, *threaded = (model.fit(container(X), y).predict_proba(container(X)) for model in models)
     for result in threaded:

@@ -43,7 +43,7 @@ class MLPRegressor(RegressorMixin, Network):
     >>> import riata
     >>> from sklearn.datasets import make_friedman1
     >>> X, y = make_friedman1(2000, random_state=0)
-    >>> model = riata.MLPRegressor(tol=1e-3, random_state=0).fit(X[:1500], 1e6 * y[:1500])
+    >>> model = riata.MLPRegressor(learning_rate_init=0.01, random_state=0).fit(X[:1500], 1e6 * y[:1500])
     >>> model.score(X[1500:], 1e6 * y[1500:]) > 0.95
     True
     """
