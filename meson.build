@@ -47,6 +47,7 @@ kernels = {
   'svm': ['_rows', '_line', '_sweeps', '_steps', '_kernels', '_smo'],
   'neighbors': ['_pool', '_rows', '_grow', '_walk', '_scan', '_stages', '_averages', '_local', '_sliding'],
   'trees': ['_columns', '_search', '_splitter', '_grow', '_boost', '_walk'],
+  'neural': ['_product', '_inputs', '_forward', '_backward', '_trainer'],
 }
 
 # One copy of Cython's memoryview code serves every kernel.

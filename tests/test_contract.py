@@ -47,6 +47,13 @@ RESAMPLING = [
 for kind in (kind for kind in RESAMPLING if "Boost" not in kind.__name__):
     checks = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
     WAIVED_CHECKS[kind.__name__] = dict.fromkeys(checks, "a weight is a count in distribution")
+# Their batches draw rows too, and their sums are in float32.
+NETWORKS = [riata.MLPClassifier, riata.MLPRegressor]
+RESAMPLING += NETWORKS
+for kind in NETWORKS:
+    WAIVED_CHECKS[kind.__name__] = WAIVED_CHECKS["PegasosClassifier"]
+# No rule says when a network has converged, and on these few rows it would learn for ever.
+pytestmark = pytest.mark.filterwarnings("ignore:Training was still making progress")
 
 
 def parameters_of(function):
@@ -112,7 +119,8 @@ def test_the_parameters_of_the_namesake_are_taken(kind):
     wanted = {name for name, parameter in theirs.items() if str(parameter.default) != "deprecated"}
     wanted -= SOLVER_PARAMETERS | LEFT_OUT.get(kind.__name__, set())
     assert wanted <= set(ours)
-    assert not SOLVER_PARAMETERS & set(ours)
+    # A network's solver changes its result.
+    assert SOLVER_PARAMETERS & set(ours) == ({"solver"} if kind in NETWORKS else set())
 
     def positional(parameters):
         return [name for name in parameters if parameters[name].kind != inspect.Parameter.KEYWORD_ONLY]

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from riata.estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
     from riata.estimators.nearest_neighbors import KNeighborsDensity as KNeighborsDensity
     from riata.estimators.nearest_neighbors import NearestNeighbors as NearestNeighbors
+    from riata.estimators.network.classifier import MLPClassifier as MLPClassifier
+    from riata.estimators.network.regressor import MLPRegressor as MLPRegressor
     from riata.estimators.path import Path as Path
     from riata.estimators.ridge import Ridge as Ridge
     from riata.estimators.ridge_cv import RidgeCV as RidgeCV
@@ -85,6 +87,8 @@ _HOMES = {
     "LocalRegressionCV": "estimators.local_regression_cv",
     "LogisticRegression": "estimators.logistic",
     "LogisticRegressionCV": "estimators.logistic_cv",
+    "MLPClassifier": "estimators.network.classifier",
+    "MLPRegressor": "estimators.network.regressor",
     "NearestNeighbors": "estimators.nearest_neighbors",
     "Path": "estimators.path",
     "PegasosClassifier": "estimators.svm.pegasos",

@@ -11,6 +11,7 @@ from riata.plot.bars import coefficients
 from riata.plot.bootstrap import bias_variance
 from riata.plot.branches import tree
 from riata.plot.curves import cv
+from riata.plot.epochs import training
 from riata.plot.geometry import constraint
 from riata.plot.margins import losses
 from riata.plot.paths import path
@@ -28,5 +29,6 @@ __all__ = [
     "losses",
     "path",
     "smooth",
+    "training",
     "tree",
 ]
