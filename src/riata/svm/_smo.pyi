@@ -1,6 +1,6 @@
 from riata._core.arrays import Floats
 from riata.svm._kernels import Formula
-from riata.svm.objective import Objective
+from riata.svm.objective import Answer, Objective
 
 OVERFLOW: str
 
@@ -10,8 +10,8 @@ class Gram:
         self, low: Floats, high: Floats, coef: Floats, gradient: Floats, reduction: float, most_steps: int
     ) -> int: ...
     def solve(
-        self, objective: Objective, coef: Floats, tol: float, most_steps: int
-    ) -> tuple[int, Floats, float]: ...
+        self, objective: Objective, coefficients: Floats, tol: float, steps: int, most_steps: int
+    ) -> Answer: ...
 
 class LazyGram(Gram):
     def __init__(self, formula: Formula, points: Floats, squares: Floats) -> None: ...

@@ -14,7 +14,7 @@ from riata.svm._line cimport Objective, Primal, relative_gap
 
 import numpy as np
 
-from riata.svm.objective import InseparableError
+from riata.svm.objective import Answer, InseparableError
 
 
 cdef union Bits:
@@ -169,54 +169,57 @@ cdef class Gram(Workspace):
             if coef[i]:
                 add_scaled(coef[i], self.row(i), scores, self.n)
 
-    def solve(self, Objective objective, double[::1] coef, double tol, Py_ssize_t most_steps):
-        """Step on a whole problem until its gap is under `tol`, or rounding or `most_steps` ends it.
-
-        Returns the steps, the scores and a good intercept.
-        """
-        cdef Py_ssize_t i, taken, steps = 0, n = self.n, least = <Py_ssize_t>(FREE_WORK / n)
-        result = np.empty(n)
-        cdef double[::1] scores = result
+    def solve(self, Objective objective, coefficients, double tol, Py_ssize_t steps, Py_ssize_t most_steps):
+        """Step on a whole problem until its gap is under `tol`, or rounding or `most_steps` ends it."""
+        cdef Py_ssize_t i, taken, n = self.n, least = <Py_ssize_t>(FREE_WORK / n)
+        cdef double[::1] coef = coefficients
+        cdef double* scores = self.doubles(n)
         cdef double* low = self.doubles(4 * n)
         cdef double* high = low + n
         cdef double* gradient = low + 2 * n
         cdef double* dual = low + 3 * n
         cdef const double* sign = objective.signs
         cdef double square, gap, reduction = REDUCTION * REDUCTION
-        cdef bint fresh = True, stuck = False, unbounded = False
+        cdef bint fresh = False, stuck = False, unbounded = False
         cdef Primal found = Primal(0, 1, 0)
         with nogil:
             for i in range(n):
                 low[i] = smaller(sign[i] * objective.costs[i], 0)
                 high[i] = larger(sign[i] * objective.costs[i], 0)
-            self.multiply(&coef[0], &scores[0])
+            self.multiply(&coef[0], scores)
             while True:
-                if not (fresh and steps):
+                if not fresh:
                     for i in range(n):
                         gradient[i] = sign[i] - scores[i]
                     taken = self.step(
                         low, high, &coef[0], gradient, reduction, least - steps,
                         min(most_steps - steps, max(20 * n, least)),
                     )
-                    steps, stuck, fresh = steps + max(taken, 1), not taken, False
+                    steps, stuck = steps + max(taken, 1), not taken
                     for i in range(n):
                         scores[i], dual[i] = sign[i] - gradient[i], fabs(coef[i])
-                square = dot(&coef[0], &scores[0], n)
+                square = dot(&coef[0], scores, n)
                 # If ‖w‖² is negative no such w exists, and the dual has no bound.
                 unbounded = objective.hard and not (0 <= square and total(dual, n) < INFINITY)
-                found = objective.judge(&scores[0], square, dual, 0, tol)
+                found = objective.judge(scores, square, dual, 0, tol)
                 gap = relative_gap(found.value, objective.lower_bound(dual, square))
                 if gap <= tol or stuck or unbounded or steps >= most_steps:
                     if fresh:
                         break
                     # The steps' rounding has built up in their scores, which also lack a constant.
-                    self.multiply(&coef[0], &scores[0])
+                    self.multiply(&coef[0], scores)
                     fresh = True
                 else:
                     fresh, reduction = False, REDUCTION if gap < 30 * tol else REDUCTION * REDUCTION
+            for i in range(n):
+                scores[i] *= found.stretch
+            if gap <= tol:
+                found.intercept = objective.centred(scores, found.intercept)
         if unbounded:
             raise InseparableError
-        return steps, result, found.intercept / found.stretch
+        w = coefficients * found.stretch
+        square *= found.stretch * found.stretch
+        return Answer(w, found.intercept, np.abs(w), square, found.value, gap, steps)
 
 
 cdef class LazyGram(Gram):

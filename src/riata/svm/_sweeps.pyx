@@ -317,7 +317,8 @@ cdef class Newton(Workspace):
     cdef Objective objective
     cdef object hessian
     cdef Py_ssize_t n, p, most_rows
-    cdef double intercept
+    # A round may end once ‖gradient‖² is this share of Σ dual.
+    cdef double intercept, enough
     cdef double* w
     cdef double* gradient
     cdef double* direction
@@ -448,6 +449,8 @@ cdef class Newton(Workspace):
             self.machine.passes.combine(self.rate, self.mean)
             for i in range(p):
                 self.gradient[i] += step * self.direction[i] - self.mean[i]
+            if dot(self.gradient, self.gradient, p) < self.enough * total(self.dual, n):
+                break
         return steps
 
     cdef Py_ssize_t take_round(self, double sharpness) except -1 nogil:
@@ -493,6 +496,8 @@ cdef class Newton(Workspace):
             machine.passes.score(self.w, NULL, self.n, self.scores)
             for _ in range(MOST_ROUNDS):
                 sharpness = INFINITY if self.objective.squared and sharpness >= C else sharpness
+                # Without a proximal term, that share is the gap of a balanced dual point.
+                self.enough = (self.enough or 10 * tol) / 20 if sharpness == INFINITY else 0
                 steps = self.take_round(sharpness)
                 stopped = machine.gap <= tol or machine.n_iter >= max_iter
                 if hard and machine.bound > ceiling:

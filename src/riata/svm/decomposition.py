@@ -125,9 +125,10 @@ class KernelSolver:
     def __init__(self, kernel: Kernel, points: Points, objective: Objective, n_bytes: float) -> None:
         self.kernel, self.points, self.objective, self.n_bytes = kernel, points, objective, n_bytes
         self.whole = kernel.whole(points, n_bytes)
-        #: `gradient` is sign − K·coef for every row, as of the coefficients `settled`.
-        self.coef, self.settled = np.zeros((2, len(points)))
-        self.gradient = objective.sign.copy()
+        self.coef = np.zeros(len(points))
+        if self.whole is None:
+            #: `gradient` is sign − K·coef for every row, as of the coefficients `settled`.
+            self.settled, self.gradient = self.coef.copy(), objective.sign.copy()
 
     @cached_property
     def low(self) -> Floats:
@@ -151,8 +152,8 @@ class KernelSolver:
         can_rise, can_fall = self.coef < self.high, self.coef > self.low
         return np.flatnonzero((can_rise & (excess >= -distance)) | (can_fall & (excess <= distance)))
 
-    def _judge(self, scores: Floats, intercept: float, tol: float, n_iter: int) -> Answer:
-        objective, dual = self.objective, np.abs(self.coef)
+    def _judge(self, intercept: float, tol: float, n_iter: int) -> Answer:
+        objective, scores, dual = self.objective, self.objective.sign - self.gradient, np.abs(self.coef)
         square = float(self.coef @ scores)
         value, stretch, intercept = objective.primal(scores, square, dual, intercept, tol)
         gap = relative_gap(value, objective.bound(dual, square))
@@ -169,7 +170,7 @@ class KernelSolver:
         """Go on from the last call, for at most `max_iter` more steps."""
         answer = self._solve(tol, max_iter, shrinking)
         # Scores whose rounding is as wide as the margin certify nothing, whatever gap they show.
-        rounding = float_info.epsilon * self.kernel.largest(self.points) * answer.dual.max()
+        rounding = float_info.epsilon * self.kernel.largest(self.points) * answer.dual[answer.dual.argmax()]
         return replace(answer, gap=inf) if rounding > 1 else answer
 
     def _solve(self, tol: float, max_iter: int | None, shrinking: bool) -> Answer:
@@ -197,8 +198,7 @@ class KernelSolver:
         """Run rounds until the gap is under `tol`, the steps reach `limit`, or rounding stops them."""
         if self.whole is not None:
             checkpoint()
-            steps, scores, intercept = self.whole.solve(self.objective, self.coef, tol, limit - n_iter)
-            return self._judge(scores, intercept, tol, n_iter + steps)
+            return self.whole.solve(self.objective, self.coef, tol, n_iter, limit)
         n = len(self.coef)
         active, target, patience = _Active(self, np.arange(n)), inf, 0
         value = float(self.coef @ (self.objective.sign + self.gradient)) / 2
@@ -213,7 +213,7 @@ class KernelSolver:
             if due or shrinks:
                 self._settle(active)
                 if due:
-                    answer = self._judge(self.objective.sign - self.gradient, active.intercept, tol, n_iter)
+                    answer = self._judge(active.intercept, tol, n_iter)
                     if answer.gap <= tol or n_iter >= limit or (stuck and whole):
                         return answer
                 if shrinks or not whole:

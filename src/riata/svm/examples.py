@@ -95,3 +95,8 @@ class Examples:
     def combine(self, scale: Floats) -> Floats:
         """Σ scale·row, at the cost of the rows whose scale is not zero."""
         return self.rows.combine(scale)
+
+    def column_squares(self, weight: Floats) -> Floats:
+        """Σ weight·row², of sparse rows that are not centred."""
+        assert not isinstance(self.X, np.ndarray)
+        return np.asarray(sparse_column_sums(*_parts(self.X), weight, self.p)[0][1])

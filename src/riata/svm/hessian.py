@@ -21,7 +21,8 @@ _FEW_COLUMNS = 128
 _STIFFEST = 1e11
 # Sparse rows this full take about as much memory as an array of them, whose products are far quicker.
 _NEARLY_DENSE = 0.3
-_MOST_GRADIENT_STEPS = 500
+# Conjugate gradients stop at this share of the residual. Less is wasted while the curved rows still change.
+_MOST_GRADIENT_STEPS, _GRADIENT_TOL = 500, 0.05
 # Rows that hold more numbers than this are summed in slabs and on threads, instead of copied.
 _LARGEST_COPY = 3e5
 
@@ -106,12 +107,15 @@ def _iterative_direction(
         scale[rows] = slopes * (examples.scores(vector, rows) - mean @ vector)
         return vector + examples.combine(scale) - scale.sum() * mean
 
+    scale[rows] = slopes
     if isinstance(X, np.ndarray):
         spread = slopes.sum() * examples.deviation**2
     else:
-        spread = slopes @ X[rows].power(2) - slopes.sum() * (examples.centre + mean) ** 2
-    # Only columns that stand out are scaled down: the rest share the identity's one eigenvalue.
-    diagonal = np.maximum(1 + spread, 1 + np.quantile(spread[spread > 0], 0.9) if (spread > 0).any() else 1)
+        spread = examples.column_squares(scale) - slopes.sum() * (examples.centre + mean) ** 2
+    diagonal = 1 + np.maximum(spread, 0)
+    if len(rows) < examples.p and (spread > 0).any():
+        # Only columns that stand out are scaled down: the rest share the identity's one eigenvalue.
+        diagonal = np.maximum(diagonal, 1 + np.quantile(spread[spread > 0], 0.9))
     hessian = LinearOperator((examples.p, examples.p), product, dtype=float)
     scaling = sparse.diags_array(1 / diagonal)
-    return np.asarray(cg(hessian, right, rtol=1e-3, maxiter=_MOST_GRADIENT_STEPS, M=scaling)[0])
+    return np.asarray(cg(hessian, right, rtol=_GRADIENT_TOL, maxiter=_MOST_GRADIENT_STEPS, M=scaling)[0])

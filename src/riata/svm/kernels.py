@@ -34,7 +34,7 @@ _WHOLE_ROWS = 700
 _LAZY_COLUMNS, _LAZY_ROWS = 128, 1400
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Points:
     """Rows made ready for a kernel, and their squared lengths.
 
@@ -148,8 +148,14 @@ class NamedKernel(Kernel):
         return super().whole(points, n_bytes)
 
     def _cancels(self, centres: Points, points: Points) -> bool:
-        return self.name == "rbf" and all(
-            self.gamma * side.square.max(initial=0) > _LARGEST_EXPONENT for side in (centres, points)
+        return self._is_far(centres) and self._is_far(points)
+
+    def _is_far(self, points: Points) -> bool:
+        square = points.square
+        return (
+            self.name == "rbf"
+            and len(square) > 0
+            and self.gamma * square[square.argmax()] > _LARGEST_EXPONENT
         )
 
     def few_values(self, X: Matrix, centres: Any) -> Floats | None:

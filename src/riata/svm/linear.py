@@ -16,9 +16,11 @@ _TINY_ROWS, _TINY_CELLS = 100, 2000
 _BLAS_SPEED = 12
 # The Python around a large system costs as much as a sweep over this many numbers.
 _STEP_OVERHEAD = 3e5
-# The hinge loss takes Newton's method many steps, so sweeps get the work of this many. Its square takes a
-# few, and sweeps are not even tried unless one costs this many passes over the rows.
-_HINGE_STEPS, _DEAR_STEP = 15, 3
+# Newton's method takes many steps, so sweeps get the work of this many. The squared hinge on tall rows takes
+# a few, and sweeps are not even tried unless one costs this many passes over the rows.
+_STEPS, _DEAR_STEP = 15, 3
+# Rows are tall if they outnumber the columns by this much. Few are then separable, and sweeps crawl sooner.
+_TALL, _TALL_PASSES, _MOST_PASSES = 4, 10, 200
 
 
 def sweep_budget(hessian: Hessian, objective: Objective) -> float:
@@ -26,13 +28,14 @@ def sweep_budget(hessian: Hessian, objective: Objective) -> float:
     examples = hessian.examples
     n, p = examples.n, examples.p
     size, one_pass = min(n, p), n * examples.rows.row_cost
+    tall = n > _TALL * p
     if size > largest_system(examples):
-        return 200 * one_pass
+        return (_TALL_PASSES if tall and objective.squared else _MOST_PASSES) * one_pass
     step = one_pass + (n / 8 + size / 6) * size * p / _BLAS_SPEED
     step += _STEP_OVERHEAD * (n > hessian.most_small_rows)
-    if objective.squared and step < _DEAR_STEP * one_pass:
+    if objective.squared and n > p and step < _DEAR_STEP * one_pass:
         return 0
-    return min((1 if objective.squared else _HINGE_STEPS) * step, 200 * one_pass)
+    return min((1 if tall and objective.squared else _STEPS) * step, _MOST_PASSES * one_pass)
 
 
 class LinearSolver:

@@ -12,13 +12,14 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from riata._core.arrays import Floats, Indices
+from riata.estimators.classes import read_classes
 from riata.estimators.features import Features, learn_features
-from riata.estimators.labels import class_weights, read_labels
 from riata.estimators.rows import Rows, read_weight, weighted_rows
 from riata.svm.objective import Answer, InseparableError
 
 # A gap this small may be rounding, so it is no cause for a warning whatever `tol` asks.
 _ROUNDING_GAP = 1e-9
+_SIGNS = np.array([-1.0, 1.0])
 
 
 @dataclass(frozen=True)
@@ -45,22 +46,12 @@ class Labelled:
 def read_labelled(X: Any, y: Any, sample_weight: Any, options: Mapping[str, Any]) -> Labelled:
     features, learnt = learn_features(X, options, sample_weight=sample_weight)
     n = features.matrix.shape[0]
-    own = weight = read_weight(sample_weight, n)
-    classes, codes = read_labels(y, n)
-    given_y, factor = classes[codes], np.ones(len(classes))
-    if options["class_weight"] is not None:
-        factor = class_weights(options["class_weight"], classes, codes, own)
-        weight = factor[codes] * (1 if own is None else own)
-        if not weight.any():
-            raise ValueError("class_weight is zero for every class")
-    present = np.bincount(codes, None if weight is None else weight / weight.max()) > 0
-    if present.sum() < 2:
-        only = classes[present].tolist()[0]
-        raise ValueError(f"y has only one class of positive weight, {only!r}; two are needed")
-    rows = weighted_rows(features, (np.cumsum(present) - 1)[codes], weight, None)
-    learnt["classes_"] = classes = classes[present]
+    own = read_weight(sample_weight, n)
+    given = read_classes(y, n, own, options["class_weight"])
+    rows = weighted_rows(features, given.places, given.weight, None)
+    learnt["classes_"] = given.classes
     own = own if own is None or rows.kept is None else own[rows.kept]
-    return Labelled(features, learnt, classes, factor[present], rows, given_y, own)
+    return Labelled(features, learnt, given.classes, given.factor, rows, given.labels[given.codes], own)
 
 
 def machines(n_classes: int) -> range:
@@ -69,7 +60,7 @@ def machines(n_classes: int) -> range:
 
 
 def signs(codes: Indices, positive: int) -> Floats:
-    return 2.0 * (codes == positive) - 1
+    return _SIGNS.take(codes == positive)
 
 
 @contextmanager

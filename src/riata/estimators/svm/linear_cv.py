@@ -10,6 +10,7 @@ from riata._core.folds import Fold
 from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.estimators import parameters
+from riata.estimators.classes import scorable_folds
 from riata.estimators.documentation import documented
 from riata.estimators.labels import class_weights
 from riata.estimators.svm.labelled import (
@@ -42,20 +43,6 @@ _LIKE_WIDTHS = 30
 _OWN_ROUNDING, _NEGLIGIBLE_WIDTH = 1e-13, 1e-12
 # A fit whose loss is under this share of its objective changes little at any larger C.
 _NEARLY_HARD = 0.02
-
-
-def _usable_folds(data: Labelled, cv: Any, X: Any, groups: Any, random_state: Any) -> list[Fold]:
-    """The folds that can be fitted, less the held-out rows of classes that they never train on."""
-    folds = make_folds(cv, X, data.given_y, groups, data.rows.kept, stratify=True, random_state=random_state)
-    codes, usable = data.rows.y, []
-    for fold in folds:
-        known = np.bincount(codes[fold.train], minlength=len(data.classes)) > 0
-        test = fold.test[known[codes[fold.test]]]
-        if known.sum() > 1 and len(test):
-            usable.append(fold if len(test) == len(fold.test) else Fold(fold.n_rows, test, fold.train))
-    if not usable:
-        raise ValueError("cv has no fold that can be scored: the training rows of each lack a second class")
-    return usable
 
 
 def _grid(X: Matrix, count: int) -> Floats:
@@ -218,7 +205,9 @@ class LinearSVCCV(LinearMachine):
         """
         settings, rule = LinearSettings.read(vars(self)), parameters.choice("rule", self.rule, RULES)
         data = read_labelled(X, y, sample_weight, vars(self))
-        folds, rows = _usable_folds(data, self.cv, X, groups, self.random_state), data.rows
+        rows, seed = data.rows, self.random_state
+        folds = make_folds(self.cv, X, data.given_y, groups, rows.kept, stratify=True, random_state=seed)
+        folds = scorable_folds(folds, rows.y)
         with using_threads(parameters.jobs(self.n_jobs)):
             examples = settings.examples(data)
             if automatic := isinstance(self.Cs, Integral):
