@@ -136,6 +136,14 @@ def test_the_cv_curve_equals_refitting_at_every_alpha(name, y, scored):
     assert model.get_n_leaves() == model.cv_leaves_[model.cv_.index("1se")]
 
 
+def test_a_scorer_sees_few_subtrees_from_the_root_to_the_whole_tree():
+    whole = riata.DecisionTreeRegressorCV(cv=2).fit(X, Y)
+    scored = riata.DecisionTreeRegressorCV(cv=2, scoring="neg_mean_squared_error").fit(X, Y)
+    assert len(scored.cv_.values) <= 128 < len(whole.cv_.values)
+    assert_array_equal(scored.cv_leaves_[[0, 1, 2, -1]], whole.cv_leaves_[[0, 1, 2, -1]])
+    assert_allclose(scored.cv_.mean, whole.cv_.mean[np.isin(whole.cv_.values, scored.cv_.values)])
+
+
 def test_cv_prunes_away_the_splits_of_noise():
     y = (X[:, 0] > 0.5) ^ (np.random.default_rng(0).random(len(X)) < 0.15)
     assert riata.DecisionTreeClassifier().fit(X, y).get_n_leaves() > 40

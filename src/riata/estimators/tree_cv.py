@@ -19,6 +19,16 @@ from riata.trees._walk import path_losses
 from riata.trees.pruning import pruned, sums_over_leaves, typical_alphas
 from riata.trees.tree import Tree
 
+# A scorer predicts all the held-out rows for each subtree, so with every subtree its time would be quadratic.
+_MOST_SCORED = 128
+
+
+def _thinned(alphas: Floats) -> Floats:
+    """All of the smallest subtrees, and then ever fewer."""
+    if len(alphas) <= _MOST_SCORED:
+        return alphas
+    return alphas[np.unique(np.rint(np.geomspace(1, len(alphas), _MOST_SCORED)).astype(np.intp)) - 1]
+
 
 def _node_losses(tree: Tree, trained: Sample, held: Sample, loss: str) -> Floats:
     """What each node would add to the held-out rows' mean loss, were it a leaf."""
@@ -84,8 +94,9 @@ class PrunedTree(TreeModel):
 
         with using_threads(parameters.jobs(self.n_jobs)):
             tree, attributes = seeded._grow(sample)
+            alphas = typical_alphas(tree) if score is None else _thinned(typical_alphas(tree))
             weights = held_out_weights(folds, sample.weight)
-            curve = cross_validate(over_folds(fold_losses, folds), typical_alphas(tree), weights).curve
+            curve = cross_validate(over_folds(fold_losses, folds), alphas, weights).curve
         alpha = float(curve.values[curve.index(rule)])
         sizes = sums_over_leaves(tree, np.ones(tree.node_count), curve.values).astype(np.intp)
         self._store(**attributes, tree_=pruned(tree, alpha), ccp_alpha_=alpha, cv_=curve, cv_leaves_=sizes)
@@ -98,7 +109,8 @@ class DecisionTreeClassifierCV(RowClassifier, PrunedTree):
     """`DecisionTreeClassifier` with `ccp_alpha` chosen by cross-validation, from one tree for each fold.
 
     Every subtree on the cost-complexity path is a candidate, scored at the geometric middle of its range of
-    `ccp_alpha`. The default loss is the share misclassified.
+    `ccp_alpha`. The default loss is the share misclassified. With `scoring`, at most 128 are, spaced
+    geometrically along the path.
 
     Parameters
     ----------

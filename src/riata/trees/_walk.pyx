@@ -240,19 +240,6 @@ cdef class Walker(Workspace):
                 first += n
 
 
-def is_canonical(const int64_t[::1] starts, const int32_t[::1] columns):
-    """Whether each compressed row's columns rise. Whatever the arrays hold, it reads only within them."""
-    cdef Py_ssize_t i, e, n_falls = 0, n = columns.shape[0]
-    with nogil:
-        for e in range(1, n):
-            n_falls += columns[e] <= columns[e - 1]
-        for i in range(1, starts.shape[0]):
-            e = starts[i]
-            if 0 < e < n and e > starts[i - 1]:
-                n_falls -= columns[e] <= columns[e - 1]
-    return n_falls == 0
-
-
 def weighted_medians(const double[:, ::1] answers, const double[::1] weights):
     """For each row, the weighted median of its first answers, one for each weight."""
     cdef Py_ssize_t i, count = min(weights.shape[0], answers.shape[1])

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.threads import pieces, thread_map
-from riata.trees._walk import Answer, Packed, Walker, is_canonical
+from riata.trees._walk import Answer, Packed, Walker
 
 # A row's way down a tree costs about as much as reading this many numbers.
 _WORK = 30
@@ -17,17 +16,9 @@ _WORK = 30
 _FEWEST_ROWS = 500
 
 
-def _compressed(X: Any) -> tuple[NDArray[Any], NDArray[Any], Floats]:
-    return (
-        np.ascontiguousarray(X.indptr, np.int64),
-        np.ascontiguousarray(X.indices, np.int32),
-        np.ascontiguousarray(X.data, np.float64),
-    )
-
-
 def walkable(X: Matrix) -> Matrix:
     """X as trees read it: if it is sparse, in rows whose columns are sorted and distinct."""
-    if isinstance(X, np.ndarray) or (X.format == "csr" and is_canonical(*_compressed(X)[:2])):
+    if isinstance(X, np.ndarray) or (X.format == "csr" and X.has_canonical_format):
         return X
     rows = sparse.csr_array(X, copy=True)
     rows.sum_duplicates()
@@ -51,7 +42,8 @@ def _walk(trees: Sequence[Packed], X: Matrix, answer: Answer, out: Any, scales: 
             walker.sparse(starts[first : last + 1], columns, values)
 
     if not isinstance(X, np.ndarray):
-        starts, columns, values = _compressed(X)
+        starts, columns = np.ascontiguousarray(X.indptr, np.int64), np.ascontiguousarray(X.indices, np.int32)
+        values = np.ascontiguousarray(X.data, np.float64)
         if len(starts) != len(out) + 1:
             raise ValueError(f"X is a malformed sparse matrix: indptr has {len(starts)} for {len(out)} rows")
     if len(out) != X.shape[0]:
