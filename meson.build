@@ -6,10 +6,10 @@ project(
 
 py = import('python').find_installation(pure: false)
 compiler = meson.get_compiler('c')
-cython = find_program('cython')
 
 # Meson's switch for assertions, -Db_ndebug=false, also turns on Cython's checks of every memoryview access.
 checked = get_option('b_ndebug') == 'false'
+cython = checked ? [py, files('.ci/checked_cython.py')] : find_program('cython')
 directives = 'boundscheck=@0@,wraparound=False,initializedcheck=@0@,cdivision=True,auto_pickle=False'.format(
   checked.to_string('True', 'False'),
 )
