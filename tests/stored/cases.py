@@ -1,6 +1,7 @@
 """The models that are stored. An exported estimator that fits at its defaults joins without an entry here."""
 
 import inspect
+import warnings
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.exceptions import ConvergenceWarning
 
 import riata
 from tests.support import data
@@ -21,7 +23,7 @@ HOLED = TABLE.assign(size=TABLE["size"].where(X[:, 3] < 1))
 MANY, MANY_TARGET = data.regression(600, 2)
 
 #: Given to every class that takes them, to keep the files small and repeatable.
-SETTINGS = {"n_estimators": 4, "cv": 3, "random_state": 0}
+SETTINGS = {"n_estimators": 4, "hidden_layer_sizes": (5,), "cv": 3, "random_state": 0}
 
 
 @dataclass
@@ -33,7 +35,9 @@ class Case:
     y: object = None
 
     def fitted(self):
-        return self.fit(self.X, TARGET if self.y is None else self.y)
+        # A network that is still learning is as good to store as any other.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return self.fit(self.X, TARGET if self.y is None else self.y)
 
 
 def case(kind, rows=X, y=None, **settings):
