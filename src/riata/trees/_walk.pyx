@@ -25,6 +25,7 @@ cdef enum:
     ROWS_PER_NODE = 4
     # The most words that say which rows store a column: more confuse fewer columns, and take more cache.
     MOST_MARKS = 1 << 15
+    MARKS_PER_TREE = 1 << 12
 
 
 cpdef enum Answer:
@@ -221,7 +222,8 @@ cdef class Walker(Workspace):
         for i in range(self.n_rows):
             if not 0 <= starts[i] <= starts[i + 1] <= end:
                 raise ValueError(f"X is a malformed sparse matrix: indptr is out of order at row {i}")
-        while n_marks < min(MOST_MARKS, self.trees[0].n_features, 16 * (starts[self.n_rows] - starts[0])):
+        end = min(MARKS_PER_TREE * self.n_trees, 16 * (starts[self.n_rows] - starts[0]))
+        while n_marks < min(MOST_MARKS, self.trees[0].n_features, end):
             n_marks *= 2
         cdef SparseRows X = SparseRows(
             &starts[0], &columns[0], &values[0], <uint64_t*>self.doubles(n_marks), n_marks - 1,
