@@ -8,8 +8,9 @@ cdef class Cholesky(Square):
     cdef double* ridge
     cdef double* by_slot
     cdef double* scratch
-    cdef Py_ssize_t scratch_stride, n_entering
+    cdef Py_ssize_t n_entering
 
+    cdef int make_room(self, Py_ssize_t size) except -1 nogil
     cdef int append(
         self, GramQuadratic model, const Py_ssize_t* slots, Py_ssize_t count, const double* ridge
     ) except -1 nogil

@@ -39,6 +39,12 @@ cdef class Cholesky(Square):
         for slot in range(n_slots):
             self.position[slot] = -1
 
+    cdef int make_room(self, Py_ssize_t size) except -1 nogil:
+        if size > self.stride:
+            self.reserve(size)
+            self.scratch = self.doubles(BATCH * self.stride)
+        return 0
+
     cdef int append(
         self, GramQuadratic model, const Py_ssize_t* slots, Py_ssize_t count, const double* ridge
     ) except -1 nogil:
@@ -50,9 +56,7 @@ cdef class Cholesky(Square):
         cdef const double* products
         cdef double* row
         cdef double* corner
-        self.reserve(self.size + count)
-        if self.scratch_stride < self.stride:
-            self.scratch, self.scratch_stride = self.doubles(BATCH * self.stride), self.stride
+        self.make_room(self.size + count)
         stride = self.stride
         while count:
             old, width = self.size, min(count, <Py_ssize_t>BATCH)
