@@ -11,6 +11,7 @@ load_kernels(
     "_descent",
     "_path",
     "_lars",
+    "_direct",
     "_losses",
     "_coupled",
     "_newton",

@@ -1,0 +1,60 @@
+"""Both ways between the solver that works from pointers and the one that Python directs."""
+
+import numpy as np
+
+from riata._core.arrays import Floats, Matrix
+from riata._core.design import require_finite
+from riata.linear._direct import solve_small
+from riata.linear.lars import Stop, trace
+from riata.linear.path import PathFit
+from riata.linear.problem import Problem, Sample, Settings
+from riata.linear.solution import Solution
+
+# Beyond these, directing the solver from Python costs little of the whole, and brings threads.
+_SMALL_COLUMNS, _SMALL_CELLS = 64, 200_000
+
+
+def small_solution(
+    X: Matrix, targets: Floats, weight: Floats, settings: Settings, alpha: float, l1_ratio: float
+) -> Solution | None:
+    """Least squares at one penalty, if it is small and dense. None leaves it, and any error, to `PathFit`."""
+    n, p = X.shape
+    if not isinstance(X, np.ndarray) or targets.shape[1] > 1 or p > _SMALL_COLUMNS or n * p > _SMALL_CELLS:
+        return None
+    coef, deviation, X = np.empty(p), np.empty(p), X.astype(np.float64, copy=False)
+    found = solve_small(X, targets.ravel(), weight, settings, alpha, l1_ratio, coef, deviation)
+    if found is None:
+        return None
+    intercept, gap, sweeps = (np.array([[value]]) for value in found)
+    support = coef.nonzero()[0]
+    return Solution(support, coef[None, None, support], intercept, gap, sweeps, 0 * sweeps, deviation)
+
+
+def plain_sample(
+    X: Floats,
+    y: Floats,
+    weight: Floats | None,
+    fit_intercept: bool,
+    standardize: bool,
+    tol: float,
+    max_iter: int,
+    thorough: bool,
+) -> Sample:
+    """The sample of a problem with no options by column. Raises ValueError if X's values are unusable."""
+    weight = np.ones(len(y)) if weight is None else weight / weight.max()
+    if not weight.all():
+        require_finite(X)
+        X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0]
+    endless = np.full(X.shape[1], np.inf)
+    settings = Settings(fit_intercept, standardize, np.ones(X.shape[1]), -endless, endless, tol, max_iter)
+    return Problem(X, y[:, None], weight, settings, thorough=thorough).whole
+
+
+def plain_solution(sample: Sample, alpha: float, l1_ratio: float) -> tuple[Floats, Solution]:
+    alphas = np.array([alpha])
+    return alphas, PathFit(sample, l1_ratio).solve(alphas)[0]
+
+
+def plain_knots(sample: Sample, alpha: float, l2: float, max_steps: int) -> tuple[Floats, Solution]:
+    knots = trace(sample, 0, l2, Stop(alpha, steps=max_steps))
+    return knots.alphas, knots.solution
