@@ -1,3 +1,4 @@
-cdef double reweigh(
-    const double* loss, double step, double* logs, double* weights, Py_ssize_t n
+cdef void boost_once(
+    const double* loss, Py_ssize_t n, Py_ssize_t n_classes, double learning_rate,
+    double* weights, double* logs, double* error, double* vote,
 ) noexcept nogil

@@ -1,12 +1,13 @@
 """AdaBoost's row weights, and stumps that follow them from round to round."""
 
-from libc.math cimport INFINITY, fabs
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, fabs, log1p
 from libc.math cimport exp as exact_exp
 from libc.math cimport log as exact_log
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from riata._core.elementary cimport exp
-from riata._core.vector cimport LANES, dot, fill, larger, total
+from riata._core.elementary cimport exp, log
+from riata._core.vector cimport LANES, dot, fill, larger, smaller, total
 from riata.trees._grow cimport Grower
 from riata.trees._node cimport Node
 from riata.trees._search cimport key_range
@@ -20,6 +21,8 @@ cdef double MOST_DRIFT = 4, LEAST_STEP = 0.1
 # The larger side's weights are found by subtraction. What is left of a class under the first share is
 # rounding, and a side under the second has lost too many digits, so it is summed row by row.
 cdef double ROUNDING = 1e-12, LEAST_DIFFERENCE = 1e-3
+# An error this near to chance is chance: the last member's is exactly that, but for rounding.
+cdef double CHANCE_MARGIN = 1e-10
 
 
 cdef double reweigh(
@@ -41,6 +44,35 @@ cdef double reweigh(
         logs[i] -= top
         weights[i] = exp(logs[i])
     return top
+
+
+cdef void boost_once(
+    const double* loss, Py_ssize_t n, Py_ssize_t n_classes, double learning_rate,
+    double* weights, double* logs, double* error, double* vote,
+) noexcept nogil:
+    """A whole round on plain weights, which end with a sum of 1. `logs` is scratch for n numbers.
+
+    A perfect member and one no better than chance leave the rows' shares as they were.
+    """
+    cdef Py_ssize_t i
+    cdef double heaviest = 0, rivals = n_classes - 1, whole
+    for i in range(n):
+        heaviest = larger(heaviest, weights[i])
+    for i in range(n):
+        weights[i] /= heaviest
+    error[0] = dot(weights, loss, n) / total(weights, n)
+    vote[0] = INFINITY if error[0] == 0 else 0
+    if 0 < error[0] < rivals / (rivals + 1) - CHANCE_MARGIN:
+        vote[0] = learning_rate * (log1p(-error[0]) - exact_log(error[0]) + exact_log(rivals))
+        vote[0] = smaller(vote[0], DBL_MAX)
+        for i in range(n):
+            logs[i] = log(weights[i]) if weights[i] > 0 else -INFINITY
+        reweigh(loss, vote[0], logs, weights, n)
+        for i in range(n):
+            weights[i] = weights[i] if logs[i] > -INFINITY else 0
+    whole = total(weights, n)
+    for i in range(n):
+        weights[i] /= whole
 
 
 cdef class RowWeights:
