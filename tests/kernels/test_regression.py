@@ -107,8 +107,10 @@ def test_a_gram_matrix_summed_in_single_precision_will_do():
         ([[1, 0], [0, 1]], [0.9, 0.9]),
         ([[1, 1], [1, 1]], [0.5, -0.5]),
         (1.9 * np.eye(3) - 0.9, [0.5, 0.5, 0.5]),
+        (1.9 * np.eye(3) - 0.9, [0, 0, 0]),
+        (1.1 * np.eye(70) - 0.1, np.full(70, 0.1)),
     ],
-    ids=["asymmetric", "negative", "yy too small", "unbounded", "indefinite"],
+    ids=["asymmetric", "negative", "yy too small", "unbounded", "indefinite", "at a saddle", "large"],
 )
 def test_products_that_no_data_have_are_refused(gram, Xy):
     with pytest.raises(ValueError, match="are not the products"):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from riata.linear.direct import small_solution
-from riata.linear.problem import Settings
+from riata.linear.problem import Problem, Settings
 from tests.support import data
 from tests.support.optimality import Objective
 
@@ -15,7 +15,7 @@ from tests.support.optimality import Objective
 def solved(X, y, weight, factor, bounds, l1_ratio=1.0, fit_intercept=True, standardize=False):
     lower, upper = (np.full(X.shape[1], float(bound)) for bound in bounds)
     settings = Settings(fit_intercept, standardize, factor, lower, upper, 1e-12, 1000)
-    return small_solution(X, y[:, None], weight, settings, 0.05, l1_ratio)
+    return small_solution(Problem(X, y[:, None], weight, settings, thorough=False), 0.05, l1_ratio)
 
 
 @given(

@@ -157,7 +157,8 @@ def elastic_net(
     Returns
     -------
     Fit
-        The coefficients, the intercept and the gap.
+        A named tuple of ``coef``, ``intercept`` and ``dual_gap``. The gap bounds the objective's distance
+        from its optimum, as a share of the null model's half-deviance.
 
     Examples
     --------
@@ -218,7 +219,7 @@ def elastic_net_gram(
     Returns
     -------
     Fit
-        The coefficients, an intercept of 0, and the gap.
+        As from `elastic_net`, with an intercept of 0.
 
     Examples
     --------
@@ -281,7 +282,7 @@ def lars_en_path(
     Returns
     -------
     Knots
-        The penalties, coefficients and intercepts.
+        A named tuple of ``alphas``, ``coef`` and ``intercept``, with a row for each knot.
 
     Examples
     --------

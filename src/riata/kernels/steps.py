@@ -81,7 +81,7 @@ def pegasos_epoch(
     Returns
     -------
     Machine
-        The last iterate.
+        The last iterate, as a named tuple of ``coef``, ``intercept`` and ``time``, the rows seen so far.
 
     Examples
     --------
@@ -151,7 +151,7 @@ def local_fit(
     Returns
     -------
     LocalFit
-        The values and the slopes.
+        A named tuple of ``value`` and ``slopes``, with a row for each query.
 
     Examples
     --------
@@ -198,7 +198,7 @@ def adaboost_update(weight: Any, loss: Any, *, n_classes: int = 2, learning_rate
     Returns
     -------
     Boost
-        The new weights, the error and the vote.
+        A named tuple of the new ``weight``, which sums to 1, the ``error`` and the ``vote``.
 
     Examples
     --------

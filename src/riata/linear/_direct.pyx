@@ -10,6 +10,7 @@ from cpython.pythread cimport (
 )
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint64_t
+from scipy.linalg.cython_lapack cimport dpotrf
 
 from riata._core._design cimport SLAB
 from riata._core.blas cimport add_products
@@ -55,12 +56,11 @@ cdef class DirectSolver(LarsSolver):
     cdef double* mean
     cdef double* deviation
 
-    def __init__(self, Py_ssize_t width, bint reads_rows):
+    def __init__(self, Py_ssize_t width):
         super().__init__(WorkingSet(GramQuadratic(width)), 0, *np.empty((4, width)), 0, 0)
         self.mean, self.deviation = self.doubles(width + 1), self.doubles(width + 1)
-        if reads_rows:
-            self.moments = self.doubles((width + 2) * padded(width + 2))
-            self.slab = self.doubles((width + 2) * padded(SLAB))
+        self.moments = self.doubles((width + 2) * padded(width + 2))
+        self.slab = self.doubles((width + 2) * padded(SLAB))
 
     cdef void load_slab(self, Py_ssize_t top, Py_ssize_t height, double heaviest) noexcept nogil:
         """Fill the slab's columns with √weight·([X, y] − `mean`), and the next with √weight."""
@@ -154,6 +154,20 @@ cdef class DirectSolver(LarsSolver):
         self.restart(request.y_square / 2)
         return sound
 
+    cdef bint is_definite(self) noexcept nogil:
+        """Whether the given products of [X, y] have a Cholesky factor, once their diagonal has some slack."""
+        cdef const Request* request = self.request
+        cdef Py_ssize_t b, p = request.n_columns
+        cdef int size = p + 1, failure
+        cdef double* row
+        for b in range(size):
+            row = self.moments + b * size
+            copy(request.X + b * p if b < p else request.y, row, b)
+            row[b] = (1 + GRAM_SLACK) * (request.X[b * p + b] if b < p else request.y_square)
+            row[b] += row[b] == 0
+        dpotrf("U", &size, self.moments, &size, &failure)
+        return failure == 0
+
     cdef int set_terms(self) except -1 nogil:
         """Give each column its penalty factors and bounds, and move the coefficients within those."""
         cdef const Request* request = self.request
@@ -207,16 +221,20 @@ cdef class DirectSolver(LarsSolver):
         if request.n_columns > FEW_COLUMNS:
             self.find_level(request.l1_ratio)
         self.approach(request.alpha, request.l1_ratio, 0)
-        if request.is_gram and not self.descent.loss >= -GRAM_SLACK * self.descent.null_loss:
-            return UNUSABLE
-        if not request.is_gram and self.outcome() == UNRESOLVED:
+        cdef bint doubtful = self.outcome() == UNRESOLVED
+        if request.is_gram:
+            # Factoring a large matrix costs more than a sparse solution does, so it waits for a sign.
+            doubtful |= not (self.descent.loss >= 0 and self.relative_gap() <= self.tol)
+            if (doubtful or request.n_columns <= POOLED_COLUMNS) and not self.is_definite():
+                return UNUSABLE
+        elif doubtful:
             return NEEDS_ROWS
         self.keep()
         return FITTED
 
 
 cdef DirectSolver pooled_solver():
-    cdef DirectSolver solver = DirectSolver(POOLED_COLUMNS, True)
+    cdef DirectSolver solver = DirectSolver(POOLED_COLUMNS)
     solver.factor.make_room(POOLED_COLUMNS)
     solver.descent.factor.make_room(POOLED_COLUMNS)
     solver.in_use = PyThread_allocate_lock()
@@ -259,7 +277,7 @@ cdef Verdict solve_pooled(Request* request) noexcept nogil:
 
 cdef int solve_alone(Request* request) except -1:
     """Solve on a solver made for the purpose, which looks at Ctrl-C. Returns a `Verdict`."""
-    cdef DirectSolver solver = DirectSolver(request.n_columns, not request.is_gram)
+    cdef DirectSolver solver = DirectSolver(request.n_columns)
     cdef int verdict
     with nogil:
         verdict = solver.serve(request)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from riata._core.arrays import Floats, Matrix
+from riata._core.arrays import Floats
 from riata._core.design import require_finite
 from riata.linear._direct import solve_small
 from riata.linear.lars import Stop, trace
@@ -14,15 +14,15 @@ from riata.linear.solution import Solution
 _SMALL_COLUMNS, _SMALL_CELLS = 64, 200_000
 
 
-def small_solution(
-    X: Matrix, targets: Floats, weight: Floats, settings: Settings, alpha: float, l1_ratio: float
-) -> Solution | None:
-    """Least squares at one penalty, if it is small and dense. None leaves it, and any error, to `PathFit`."""
-    n, p = X.shape
-    if not isinstance(X, np.ndarray) or targets.shape[1] > 1 or p > _SMALL_COLUMNS or n * p > _SMALL_CELLS:
+def small_solution(problem: Problem, alpha: float, l1_ratio: float) -> Solution | None:
+    """The solution of small, dense least squares. None leaves the problem, and any error, to `PathFit`."""
+    X, (n, p) = problem.X, problem.X.shape
+    if type(problem) is not Problem or not problem.on_moments or problem.targets.shape[1] > 1:
         return None
-    coef, deviation, X = np.empty(p), np.empty(p), X.astype(np.float64, copy=False)
-    found = solve_small(X, targets.ravel(), weight, settings, alpha, l1_ratio, coef, deviation)
+    if p > _SMALL_COLUMNS or n * p > _SMALL_CELLS:
+        return None
+    coef, deviation, X, y = np.empty(p), np.empty(p), np.asarray(X, np.float64), problem.targets.ravel()
+    found = solve_small(X, y, problem.weight, problem.settings, alpha, l1_ratio, coef, deviation)
     if found is None:
         return None
     intercept, gap, sweeps = (np.array([[value]]) for value in found)
