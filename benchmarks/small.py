@@ -2,7 +2,7 @@
 
 import argparse
 from functools import partial
-from timeit import repeat
+from time import perf_counter
 
 import numpy as np
 from sklearn.linear_model import Lasso
@@ -35,8 +35,14 @@ def _objective(X: np.ndarray, y: np.ndarray, alpha: float, coef: np.ndarray, int
     return (np.mean((y - X @ coef - intercept) ** 2) / 2 + alpha * np.abs(coef).sum()) / (y.var() / 2)
 
 
-def _solve_all(name: str, cases: list) -> list:
-    return [FITS[name](*case) for case in cases]
+def _seconds(name: str, cases: list) -> float:
+    """The sum of each problem's best time, which a busy machine disturbs least."""
+    fit, times = FITS[name], []
+    for case in 20 * cases:
+        start = perf_counter()
+        fit(*case)
+        times.append(perf_counter() - start)
+    return np.reshape(times, (-1, len(cases))).min(axis=0).sum()
 
 
 def main() -> None:
@@ -45,12 +51,12 @@ def main() -> None:
     cases = problems(*parser.parse_args().shape)
     exact = partial(Lasso, tol=1e-13, max_iter=100_000)
     best = np.array([_objective(X, y, alpha, *_parts(exact(alpha).fit(X, y))) for X, y, alpha in cases])
-    seconds = {name: min(repeat(partial(_solve_all, name, cases), number=1, repeat=30)) for name in FITS}
+    seconds = {name: _seconds(name, cases) for name in FITS}
     print(
         f"| Call | Microseconds | Speed-up (goal {GOAL}) | Worst excess of the objective |\n|---|---|---|---|"
     )
     for name, taken in seconds.items():
-        values = [_objective(*case, *fit) for case, fit in zip(cases, _solve_all(name, cases), strict=True)]
+        values = [_objective(*case, *FITS[name](*case)) for case in cases]
         speed, excess = seconds[PEER] / taken, max(values - best)
         print(f"| {name} | {1e6 * taken / len(cases):.1f} | {speed:.1f} | {excess:.0e} |")
 

@@ -12,7 +12,9 @@ cdef extern from "pythread.h" nogil:
     void PyThread_release_lock(void* lock)
     void PyThread_free_lock(void* lock)
 
-FUNCTIONS = ["elastic_net", "elastic_net_gram", "lars_en_path", "pegasos_epoch", "local_fit", "adaboost_update"]
+FUNCTIONS = [
+    "elastic_net", "elastic_net_gram", "lars_en_path", "pegasos_epoch", "local_fit", "adaboost_update",
+]
 STATUSES = {
     api.OK: "OK",
     api.NOT_CONVERGED: "NOT_CONVERGED",
@@ -45,7 +47,8 @@ cdef void perform(void* given) noexcept nogil:
         call.status = api.elastic_net_gram(i[0], a[1], a[2], r[3], r[4], r[5], r[6], i[7], a[8], a[9])
     elif call.function == 2:
         call.status = api.lars_en_path(
-            i[0], i[1], a[2], i[3], a[4], a[5], r[6], r[7], i[8], i[9], a[10], a[11], a[12], <Py_ssize_t*>a[13]
+            i[0], i[1], a[2], i[3], a[4], a[5], r[6], r[7], i[8], i[9], a[10], a[11], a[12],
+            <Py_ssize_t*>a[13],
         )
     elif call.function == 3:
         call.status = api.pegasos_epoch(i[0], i[1], a[2], a[3], a[4], r[5], i[6], i[7], a[8], a[9], a[10])

@@ -30,7 +30,7 @@ def floats(name: str, values: Any, *, by_row: bool = True) -> Floats:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its dtype is {array.dtype}")
-        return np.require(array, _FLOAT, "A" if array.flags.f_contiguous and not by_row else "AC")
+        return np.require(array, _FLOAT, ["A", "F" if array.flags.f_contiguous and not by_row else "C"])
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be an array of real numbers ({error})") from None
 
