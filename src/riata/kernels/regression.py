@@ -129,7 +129,9 @@ def elastic_net(
     tol: float = 1e-6,
     max_iter: int = 1000,
 ) -> Fit:
-    """The fit of `riata.ElasticNet`, which minimises over the coefficients b and the intercept::
+    """The fit of `riata.ElasticNet`.
+
+    It minimises over the coefficients b and the intercept::
 
         mean squared error / 2 + alpha · (l1_ratio · ‖b‖₁ + (1 − l1_ratio)/2 · ‖b‖²)
 
@@ -260,7 +262,9 @@ def lars_en_path(
     fit_intercept: bool = True,
     standardize: bool = True,
 ) -> Knots:
-    """The knots of `riata.lars_en_path`, which minimises for every penalty at once::
+    """The knots of `riata.lars_en_path`.
+
+    It minimises for every penalty at once::
 
         mean squared error / 2 + alpha · ‖b‖₁ + l2/2 · ‖b‖²
 
