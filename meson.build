@@ -42,10 +42,12 @@ kernels = {
   ],
   'linear': [
     '_quadratic', '_cholesky', '_screen', '_working_set', '_descent', '_path',
-    '_lars', '_losses', '_coupled', '_newton', '_chances', '_unpack', '_leave_out', '_evidence',
+    '_lars', '_direct', '_losses', '_coupled', '_newton', '_chances', '_unpack', '_leave_out', '_evidence',
   ],
-  'svm': ['_rows', '_line', '_sweeps', '_steps', '_kernels', '_smo'],
-  'neighbors': ['_pool', '_rows', '_grow', '_walk', '_scan', '_stages', '_averages', '_local', '_sliding'],
+  'svm': ['_rows', '_line', '_sweeps', '_steps', '_epoch', '_kernels', '_smo'],
+  'neighbors': [
+    '_pool', '_rows', '_grow', '_walk', '_scan', '_stages', '_averages', '_local', '_single', '_sliding',
+  ],
   'trees': ['_columns', '_search', '_splitter', '_grow', '_boost', '_walk'],
   'neural': ['_product', '_inputs', '_forward', '_backward', '_trainer'],
 }
@@ -59,6 +61,10 @@ py.extension_module(
 )
 
 sources = []
+translate = [
+  cython, '-3', '--depfile', '--shared=riata._cyutility', '-I', meson.project_source_root() / 'src',
+  '-X', directives, debug_options, '@INPUT@', '-o', '@OUTPUT@',
+]
 foreach package, names : kernels
   foreach name : names
     sources += package / name + '.pyx'
@@ -66,10 +72,7 @@ foreach package, names : kernels
       input: 'src/riata' / package / name + '.pyx',
       output: package + name + '.c',
       depfile: package + name + '.c.dep',
-      command: [
-        cython, '-3', '--depfile', '--shared=riata._cyutility', '-I', meson.project_source_root() / 'src',
-        '-X', directives, debug_options, '@INPUT@', '-o', '@OUTPUT@',
-      ],
+      command: translate,
     )
     foreach level, flags : levels
       py.extension_module(
@@ -82,6 +85,21 @@ foreach package, names : kernels
       )
     endforeach
   endforeach
+endforeach
+
+# These only check arguments and call the kernels, so one build serves every level.
+foreach name, package : {'cython_api': '', '_bindings': 'kernels'}
+  sources += package / name + '.pyx'
+  py.extension_module(
+    name,
+    custom_target(
+      input: 'src/riata' / sources[-1], output: name + '.c', depfile: name + '.c.dep', command: translate,
+    ),
+    c_args: common_flags,
+    dependencies: compiler.find_library('m', required: false),
+    subdir: 'riata' / package,
+    install: true,
+  )
 endforeach
 
 install_subdir('src/riata', install_dir: py.get_install_dir(), exclude_files: sources)

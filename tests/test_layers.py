@@ -9,7 +9,14 @@ from tests.support.processes import ROOT, run_code
 
 SOURCE = ROOT / "src" / "riata"
 SOLVERS = ["linear", "svm", "neighbors", "trees", "neural", "samplers"]
-LAYERS = [["_core"], SOLVERS, ["selection"], ["estimators"], ["cython_api"], ["search", "ensembles", "plot"]]
+LAYERS = [
+    ["_core"],
+    SOLVERS,
+    ["selection"],
+    ["estimators"],
+    ["cython_api"],
+    ["kernels", "search", "ensembles", "plot"],
+]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 PLUMBING = {"base", "datasets", "exceptions", "metrics", "model_selection", "utils"}
 FILES = sorted(path for path in SOURCE.rglob("*") if path.suffix in (".py", ".pyi", ".pyx", ".pxd"))
@@ -61,7 +68,7 @@ def test_no_private_name_of_a_dependency_is_imported():
 
 @pytest.mark.parametrize(
     ("packages", "unwanted"),
-    [(["riata"], "numpy"), ([f"riata.{name}" for name in ["_core", *SOLVERS]], "sklearn")],
+    [(["riata"], "numpy"), ([f"riata.{name}" for name in ["_core", *SOLVERS, "kernels"]], "sklearn")],
     ids=["riata", "solvers"],
 )
 def test_importing_loads_no_more_than_it_needs(packages, unwanted):

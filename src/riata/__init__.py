@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from riata import kernels as kernels
     from riata import plot as plot
     from riata.ensembles.adaboost import AdaBoostClassifier as AdaBoostClassifier
     from riata.ensembles.adaboost import AdaBoostRegressor as AdaBoostRegressor
@@ -110,8 +111,8 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name == "plot":
-        return import_module("riata.plot")
+    if name in ("kernels", "plot"):
+        return import_module(f"riata.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'riata' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"riata.{_HOMES[name]}"), name)
@@ -119,4 +120,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__", "plot"]
+    return [*__all__, "__version__", "kernels", "plot"]

@@ -13,6 +13,7 @@ from riata.estimators import parameters
 from riata.estimators.base import LinearRegressor, regression_attributes
 from riata.estimators.documentation import documented
 from riata.estimators.training import Training, read_training
+from riata.linear.direct import small_solution
 from riata.linear.families import FAMILIES
 from riata.linear.glm import GlmProblem
 from riata.linear.path import PathFit
@@ -47,8 +48,10 @@ def solve_once(model: Any, training: Training, alpha: float, l1_ratio: float) ->
             raise ValueError(
                 f"warm_start needs a finite coef_ of shape {shape}; the last fit left {coef.shape}"
             )
-    with using_threads(parameters.jobs(model.n_jobs)):
-        problem = training.problem(thorough=alpha * l1_ratio == 0)
+    n_jobs, problem = parameters.jobs(model.n_jobs), training.problem(thorough=alpha * l1_ratio == 0)
+    if not (model.warm_start or relax) and (solution := small_solution(problem, alpha, l1_ratio)):
+        return solution
+    with using_threads(n_jobs):
         sample = problem.whole
         if warm is None and isinstance(problem, GlmProblem):
             warm = pilot_start(problem, alpha, l1_ratio)

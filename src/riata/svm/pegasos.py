@@ -11,12 +11,10 @@ from math import inf, nan
 import numpy as np
 
 from riata._core.arrays import Floats, Indices
-from riata.svm._steps import Steps
+from riata.svm._steps import Steps, intercept_bias
 from riata.svm.objective import Answer, Objective, relative_gap
 from riata.svm.spaces import KernelSpace, LinearSpace
 
-# The intercept's step as a share of a typical row's. More finds it sooner, and shakes every margin.
-_BIAS = 0.05
 # The average restarts whenever the time has grown by this factor, and covers the last two stretches:
 # the last 30% to 50% of the steps.
 _RESTART = 1.41
@@ -99,7 +97,7 @@ class Pegasos:
         self.objective = Objective(sign, weight, 1 / (settings.alpha * self.n), False, settings.fit_intercept)
         self.facts = np.column_stack([sign, weight, space.row_squares])
         typical = float(space.row_squares @ weight / weight.sum())
-        bias = (_BIAS * typical + settings.alpha) * settings.fit_intercept
+        bias = intercept_bias(typical, settings.alpha) * settings.fit_intercept
         self.steps = Steps(settings.alpha, bias, settings.batch_size, settings.project, seed)
         self.progress = progress or Progress.starting_at(np.zeros(space.size + 1))
         self.steps.time, self.steps.intercept = self.progress.time, self.progress.model[-1]
