@@ -16,18 +16,19 @@ _SMALL_COLUMNS, _SMALL_CELLS = 64, 200_000
 
 def small_solution(problem: Problem, alpha: float, l1_ratio: float) -> Solution | None:
     """The solution of small, dense least squares. None leaves the problem, and any error, to `PathFit`."""
-    X, (n, p) = problem.X, problem.X.shape
-    if type(problem) is not Problem or not problem.on_moments or problem.targets.shape[1] > 1:
+    (n, p), n_targets = problem.X.shape, problem.targets.shape[1]
+    if type(problem) is not Problem or not problem.on_moments:
         return None
-    if p > _SMALL_COLUMNS or n * p > _SMALL_CELLS:
+    if p > _SMALL_COLUMNS or n * p * n_targets > _SMALL_CELLS:
         return None
-    coef, deviation, X, y = np.empty(p), np.empty(p), np.asarray(X, np.float64), problem.targets.ravel()
-    found = solve_small(X, y, problem.weight, problem.settings, alpha, l1_ratio, coef, deviation)
-    if found is None:
-        return None
-    intercept, gap, sweeps = (np.array([[value]]) for value in found)
-    support = coef.nonzero()[0]
-    return Solution(support, coef[None, None, support], intercept, gap, sweeps, 0 * sweeps, deviation)
+    X, coef, deviation, found = np.asarray(problem.X, np.float64), np.empty((n_targets, p)), np.empty(p), []
+    for y, row in zip(np.ascontiguousarray(problem.targets.T), coef, strict=True):
+        found.append(solve_small(X, y, problem.weight, problem.settings, alpha, l1_ratio, row, deviation))
+        if found[-1] is None:
+            return None
+    intercept, gap, sweeps = (np.array([values]) for values in zip(*found, strict=True))
+    support = np.flatnonzero(coef.any(axis=0))
+    return Solution(support, coef.take(support, 1)[None], intercept, gap, sweeps, 0 * sweeps, deviation)
 
 
 def plain_sample(
