@@ -50,6 +50,6 @@ def choice(name: str, value: Any, options: Sequence[str]) -> str:
 
 
 def jobs(value: Any) -> int | None:
-    if value is None or (isinstance(value, Integral) and value != 0):
+    if value is None or (isinstance(value, Integral) and 0 < abs(int(value)) < 2**31):
         return None if value is None else int(value)
-    raise ValueError(f"n_jobs must be None or a whole number other than 0; got {value!r}")
+    raise ValueError(f"n_jobs must be None or a number of threads, or -1 for every core; got {value!r}")
