@@ -11,6 +11,8 @@ import numpy as np
 
 # Past this many bytes of a row, the processor's own prefetcher has taken over.
 cdef Py_ssize_t FETCHED_BYTES = 2048
+# Rows are read faster than threads start, so a piece needs this many times the usual numbers.
+cdef double CHEAP = 6
 
 
 cdef class Rows:
@@ -93,8 +95,8 @@ cdef class Passes(Workspace):
     def __init__(self, Rows rows):
         self.rows, self.listed = rows, self.indices(rows.n + 1)
         # Each piece of a sum has a vector of its own to clear and add up.
-        cdef double cost = rows.n * rows.row_cost / 2
-        self.most_sums = pieces_for(cost, <Py_ssize_t>(cost / 8 / rows.p))
+        cdef double cost = rows.n * rows.row_cost / CHEAP
+        self.most_sums = pieces_for(cost, <Py_ssize_t>(cost / 2 / rows.p))
         self.vectors = self.doubles(self.most_sums * padded(rows.width))
 
     cdef int score(
@@ -103,7 +105,7 @@ cdef class Passes(Workspace):
         """With NULL for `chosen`, the first `count` rows."""
         self.rows.load(w, self.vectors)
         self.chosen, self.count, self.out = chosen, count, out
-        self.share(score_piece, <void*>self, pieces_for(count * self.rows.row_cost / 2, count))
+        self.share(score_piece, <void*>self, pieces_for(count * self.rows.row_cost / CHEAP, count))
         return self.tick(count * self.rows.row_cost)
 
     cdef int combine(self, const double* scale, double* w) except -1 nogil:
@@ -112,7 +114,7 @@ cdef class Passes(Workspace):
             self.listed[count] = i
             count += scale[i] != 0
         self.scale, self.count = scale, count
-        n_pieces = pieces_for(count * self.rows.row_cost / 2, self.most_sums)
+        n_pieces = pieces_for(count * self.rows.row_cost / CHEAP, self.most_sums)
         self.share(combine_piece, <void*>self, n_pieces)
         for i in range(1, n_pieces):
             add_scaled(1, self.vectors + i * padded(self.rows.width), self.vectors, self.rows.width)
