@@ -23,6 +23,7 @@ from riata.estimators.tables.levels import learn_layout
 from riata.estimators.tables.sources import Table, as_table
 
 _UNSEEN = ("error", "ignore")
+_OF_THE_COLUMNS = ("n_features_in_", "feature_names_in_", "coef_names_", "_layout")
 # A table with fewer cells than this is encoded before threads would have started.
 _FEW_CELLS = 100_000
 
@@ -209,6 +210,11 @@ def learn_features(
     if all(isinstance(label, str) for label in table.labels):
         learnt["feature_names_in_"] = np.array(table.labels, dtype=object)
     return Features(matrix, layout.names, layout), learnt
+
+
+def learnt_columns(model: Any) -> dict[str, Any]:
+    """The attributes that `learn_features` gave a model, for a fit that goes on from it to store again."""
+    return {name: value for name, value in vars(model).items() if name in _OF_THE_COLUMNS}
 
 
 def _require_width(model: Any, width: int, expected: int) -> None:

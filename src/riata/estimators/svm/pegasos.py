@@ -13,7 +13,7 @@ from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
 from riata.estimators.documentation import documented
 from riata.estimators.explained import Explained
-from riata.estimators.features import learn_features, read_features
+from riata.estimators.features import learn_features, learnt_columns, read_features
 from riata.estimators.labels import read_labels
 from riata.estimators.summary import Terms, figure
 from riata.estimators.svm.kernels import (
@@ -39,8 +39,6 @@ from riata.svm.examples import Examples
 from riata.svm.objective import Answer
 from riata.svm.pegasos import Pegasos, Settings
 from riata.svm.spaces import KernelSpace, LinearSpace
-
-_OF_THE_COLUMNS = ("n_features_in_", "feature_names_in_", "coef_names_", "_layout")
 
 
 @public
@@ -279,7 +277,7 @@ class PegasosClassifier(KernelModel, LinearMachine):
                     f"classes={known.tolist()} is not the same as before, {self.classes_.tolist()}"
                 )
             features, known, stream = read_features(self, X), self.classes_, Stream.restored(self._stream)
-            learnt = {name: value for name, value in vars(self).items() if name in _OF_THE_COLUMNS}
+            learnt = learnt_columns(self)
         rows = read_batch(features, y, sample_weight, known, self.class_weight)
         with using_threads(parameters.jobs(self.n_jobs)):
             examples = Examples(rows.X, rows.weight, settings.fit_intercept, features.names)
