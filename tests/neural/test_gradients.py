@@ -24,7 +24,7 @@ def case(activation, output, widths=(5, 7, 6, 3), n=30, container=np.asarray):
     )
     shape = Architecture(widths, ACTIVATIONS.index(activation), OUTPUTS.index(output), True)
     problem = Problem(container(X), y * 1.0, random.uniform(0.1, 1, n), 1.0, shape)
-    return X, problem, problem.start(first_weights(widths, shape.activation, random, np.float64), False)[0]
+    return X, problem, problem.start(first_weights(widths, shape.activation, random, np.float64))[0]
 
 
 def loss_and_gradient(problem, model, **dropout):
@@ -52,10 +52,11 @@ def test_the_gradient_equals_finite_differences(activation, output, keep):
 @given(
     st.sampled_from(ACTIVATIONS),
     st.sampled_from(OUTPUTS),
-    st.lists(st.sampled_from([2, 4, 5, 16, 17, 47, 64, 128, 150]), min_size=2, max_size=4),
+    st.lists(st.sampled_from([1, 2, 4, 5, 16, 17, 47, 64, 128, 150]), min_size=2, max_size=4),
     st.sampled_from([2, 3, 7, 100, 515, 1030]),
 )
 def test_layers_of_any_size_agree_with_numpy_in_both_precisions_and_storages(activation, output, widths, n):
+    widths[-1] += output == "softmax" and widths[-1] == 1
     X, problem, model = case(activation, output, tuple(widths), n)
     compressed = case(activation, output, tuple(widths), n, sparse.csr_array)[1]
     links = None
@@ -68,14 +69,18 @@ def test_layers_of_any_size_agree_with_numpy_in_both_precisions_and_storages(act
         found = loss_and_gradient(problem, rounded)
         assert_allclose(found[0], loss, rtol=tolerance)
         assert np.linalg.norm(found[1] - gradient) <= 30 * tolerance * np.linalg.norm(gradient)
-        assert_array_equal(loss_and_gradient(compressed, rounded)[1], found[1])
+        difference = loss_and_gradient(compressed, rounded)[1] - gradient
+        assert np.linalg.norm(difference) <= 30 * tolerance * np.linalg.norm(gradient)
+        assert_allclose(
+            predict(rounded, problem.inputs, LINKS, True)[0], links, rtol=tolerance, atol=tolerance
+        )
 
 
 def test_dropout_keeps_the_mean_and_silences_units_independently():
     # With X = 0, eight hidden units of 1, and outputs that add them, the loss shows how many were kept.
     shape, n = Architecture((1, 8, 1), 0, 0, False), 20_000
     problem = Problem(np.zeros((n, 1)), np.zeros((n, 1)), np.ones(n), 1.0, shape)
-    model = problem.start(0 * first_weights(shape.widths, 0, np.random.RandomState(0), np.float64), False)[0]
+    model = problem.start(0 * first_weights(shape.widths, 0, np.random.RandomState(0), np.float64))[0]
     hidden, last = layers(shape.widths, model["weights"])
     hidden[-1], last[:-1] = 1, 1
     loss, gradient = loss_and_gradient(problem, model, keep=0.75)
@@ -88,10 +93,12 @@ def test_the_float32_activations_are_exact_to_rounding(activation):
     x = np.r_[-np.geomspace(1e-9, 15, 500), np.geomspace(1e-9, 1e6, 500)].astype(np.float32)[:, None]
     shape = Architecture((1, 1, 1), ACTIVATIONS.index(activation), 0, False)
     problem = Problem(np.zeros((2, 1)), np.zeros((2, 1)), np.ones(2), 1.0, shape)
-    model = problem.start(first_weights(shape.widths, 0, np.random.RandomState(0), np.float32), False)[0]
+    model = problem.start(first_weights(shape.widths, 0, np.random.RandomState(0), np.float32))[0]
     for layer in layers(shape.widths, model["weights"]):
         layer[:, 0] = 1, 0
-    assert_allclose(predict(model, Inputs(x), LINKS)[0], FUNCTIONS[activation](x.astype(float)), rtol=5e-7)
+    found = predict(model, Inputs(x), LINKS)[0]
+    assert_allclose(found, FUNCTIONS[activation](x.astype(float)), rtol=5e-7)
+    assert np.abs(found).max() == 1
 
 
 def test_each_class_gives_its_share_of_the_validation_rows():

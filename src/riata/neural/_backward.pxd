@@ -5,7 +5,7 @@ from riata.neural._update cimport Rule
 
 cdef enum:
     CHUNK_ROWS = 512  # bounds the buffers, and the time between looks at Ctrl-C
-    BLOCK = 48  # rows of weights whose gradient is summed together
+    BLOCK = 128  # rows of weights whose gradient is summed together: more leave the cache before their update
 
 
 cdef struct Job:
@@ -23,8 +23,6 @@ cdef struct Job:
     bint keeps
     void* gradient
     void* scratch
-    void* zeros
-    void* ones
     Py_ssize_t widest
     void* first_moment
     void* second_moment

@@ -5,14 +5,14 @@ and runs forward and back to each layer's deltas. The second is cut by weights: 
 over the rows and, after the batch's last chunk, updates the block while it is in the cache.
 
 An input that is zero throughout a batch is passed over, and its weights pay the penalties that they owe when
-it next appears. So a step on sparse rows costs what their non-zeros cost, and dense rows give the same bits.
+it next appears. So a step on sparse rows costs what their non-zeros cost, and dense rows take the same step.
 """
 
 from libc.string cimport memset
 
 from riata._core._workspace cimport piece_start
 from riata._core.vector cimport prefetch, real
-from riata.neural._forward cimport Layer, dropout_key, forward, transpose_rows
+from riata.neural._forward cimport Layer, dropout_key, forward
 from riata.neural._product cimport LINE, Product, add_rows, multiply
 from riata.neural._units cimport SOFTMAX, apply_slope, drop, separate_losses, softmax_loss
 from riata.neural._update cimport take_step
@@ -44,10 +44,10 @@ cdef void propagate(Job* job, const real* weights, Py_ssize_t top, Py_ssize_t n)
         job.losses[i] = job.weight[row] * loss
     for index in range(net.n_layers - 1 if job.differentiates else 0, 0, -1):
         layer, below = net.layers[index], net.layers[index - 1]
+        delta = <real*>memset(<real*>below.delta + top * below.step, 0, n * below.step * sizeof(real))
         multiply(
-            Product(n, layer.n_out, below.span, layer.step, 1, below.step, 0, below.step),
-            <real*>layer.delta + top * layer.step, <real*>layer.transposed, <real*>job.zeros,
-            <real*>below.delta + top * below.step,
+            Product(n, layer.n_out, layer.n_in, c"N", c"T", layer.step, layer.step, below.step),
+            <real*>layer.delta + top * layer.step, weights + layer.offset, delta,
         )
         for i in range(top, top + n):
             delta = <real*>below.delta + i * below.step
@@ -82,17 +82,25 @@ cdef inline void update_input(const Job* job, Py_ssize_t column, const real* gra
     job.updated[column] = job.step
 
 
-cdef real* sum_block(
-    const Job* job, const Layer* layer, Py_ssize_t top, Py_ssize_t n, const real* below, Py_ssize_t step,
-    real* scratch,
+cdef real* sums_so_far(
+    const Job* job, const Layer* layer, Py_ssize_t top, Py_ssize_t n, real* scratch
 ) noexcept nogil:
-    """The gradient of n rows of weights, whose inputs are adjacent columns of `below`."""
-    cdef real* out = <real*>job.gradient + layer.offset + top * layer.step if job.keeps else scratch
-    multiply(
-        Product(n, job.n_rows, layer.span, 1, step, layer.step, 0 if job.opens else layer.step, layer.step),
-        below, <real*>layer.delta, <real*>job.zeros if job.opens else out, out,
-    )
-    return out
+    """The gradient of n rows of weights, over the batch's earlier chunks."""
+    cdef real* sums = <real*>job.gradient + layer.offset + top * layer.step if job.keeps else scratch
+    if job.opens:
+        memset(sums, 0, n * layer.step * sizeof(real))
+    return sums
+
+
+cdef void descend_biases(const Job* job, const Layer* layer, real* scratch) noexcept nogil:
+    cdef real* gradient = sums_so_far(job, layer, layer.n_in, 1, scratch)
+    cdef const real* delta = <real*>layer.delta
+    cdef Py_ssize_t i, j
+    for i in range(job.n_rows):
+        for j in range(layer.span):
+            gradient[j] += delta[i * layer.step + j]
+    if job.updates:
+        update(job, layer, layer.n_in, 0, gradient)
 
 
 cdef void descend_dense(
@@ -102,7 +110,11 @@ cdef void descend_dense(
     cdef const Layer* layer = &net.layers[index]
     cdef const real* below = <real*>(net.layers[index - 1].outputs if index else net.inputs)
     cdef Py_ssize_t i, k, step = net.layers[index - 1].step if index else net.input_step
-    cdef const real* gradient = sum_block(job, layer, top, n, below + top, step, scratch)
+    cdef real* gradient = sums_so_far(job, layer, top, n, scratch)
+    multiply(
+        Product(n, job.n_rows, layer.n_out, c"T", c"N", step, layer.step, layer.step),
+        below + top, <real*>layer.delta, gradient,
+    )
     if index == 0:
         for k in range(top, top + n):
             for i in range(job.n_rows):
@@ -114,7 +126,6 @@ cdef void descend_dense(
     elif job.updates:
         for k in range(n):
             update(job, layer, top + k, 1, gradient + k * layer.step)
-        transpose_rows(net, <real*>net.weights, index, top, n)
 
 
 cdef void descend_sparse(const Job* job, Py_ssize_t start, Py_ssize_t end, real* scratch) noexcept nogil:
@@ -144,23 +155,21 @@ cdef void descend_sparse(const Job* job, Py_ssize_t start, Py_ssize_t end, real*
 
 
 cdef void descend(const Job* job, real* scratch, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    """The pieces take the blocks in turns, so their number changes no block."""
     cdef const Layer* layer
-    cdef const real* gradient
-    cdef Py_ssize_t index, top, end, count
-    cdef bint sparse
+    cdef Py_ssize_t index, top, turn = 0
     for index in range(job.net.n_layers):
-        layer, sparse = &job.net.layers[index], index == 0 and job.net.source.starts != NULL
-        count = job.n_present if sparse else layer.n_in
-        top, end = piece_start(count, piece, n_pieces), piece_start(count, piece + 1, n_pieces)
-        if sparse:
-            descend_sparse(job, top, end, scratch)
-        while top < end and not sparse:
-            descend_dense(job, index, top, min(end - top, <Py_ssize_t>BLOCK), scratch)
-            top += BLOCK
+        layer = &job.net.layers[index]
+        if index == 0 and job.net.source.starts != NULL:
+            top = piece_start(job.n_present, piece, n_pieces)
+            descend_sparse(job, top, piece_start(job.n_present, piece + 1, n_pieces), scratch)
+        else:
+            for top from 0 <= top < layer.n_in by BLOCK:
+                if turn % n_pieces == piece:
+                    descend_dense(job, index, top, min(layer.n_in - top, <Py_ssize_t>BLOCK), scratch)
+                turn += 1
         if index % n_pieces == piece:
-            gradient = sum_block(job, layer, layer.n_in, 1, <real*>job.ones, 0, scratch)
-            if job.updates:
-                update(job, layer, layer.n_in, 0, gradient)
+            descend_biases(job, layer, scratch)
 
 
 cdef void descend_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:

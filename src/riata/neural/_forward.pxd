@@ -12,7 +12,6 @@ cdef struct Layer:
     Py_ssize_t n_in, n_out, span, step, offset
     void* outputs
     void* delta
-    void* transposed
 
 
 cdef struct Net:
@@ -20,7 +19,7 @@ cdef struct Net:
     Layer* layers
     Py_ssize_t n_layers, n_weights
     void* weights
-    bint single
+    bint single, without_blas
     int activation, output
     Source source
     Scaling scaling
@@ -39,12 +38,13 @@ cdef inline uint32_t dropout_key(const Net* net, Py_ssize_t slot, Py_ssize_t lay
     return <uint32_t>draw_bits(&state)
 
 
+cdef inline Py_ssize_t shares_of(double cost) noexcept nogil:
+    """How many threads these multiplications could occupy, each for a few times as long as its start."""
+    return <Py_ssize_t>(cost / 2e7)
+
+
 cdef bint forward(
     const Net* net, const real* weights, const Py_ssize_t* rows, Py_ssize_t slot, Py_ssize_t n
-) noexcept nogil
-
-cdef void transpose_rows(
-    const Net* net, const real* weights, Py_ssize_t index, Py_ssize_t top, Py_ssize_t n
 ) noexcept nogil
 
 
@@ -57,5 +57,4 @@ cdef class Network(Workspace):
     cdef int attach(self, model, Inputs inputs) except -1
     cdef int make_slots(self, Py_ssize_t n_slots, Py_ssize_t n_entries) except -1
     cdef void* cleared(self, Py_ssize_t n_bytes, int byte) except NULL nogil
-    cdef int transpose(self, Py_ssize_t index) except -1
     cdef Py_ssize_t n_pieces(self, double cost) noexcept nogil

@@ -1,26 +1,27 @@
-"""The forward pass, and predictions by it. A row's result never depends on the other rows."""
+"""The forward pass, and predictions by it."""
 
 from libc.string cimport memcpy, memset
 
-from riata._core._workspace cimport MOST_PIECES, piece_start
+from riata._core._workspace cimport MOST_PIECES
 from riata._core.elementary cimport exp
+from riata._core.vector cimport clip
 from riata.neural._inputs cimport read_dense, read_sparse
-from riata.neural._product cimport LINE, Product, add_rows, line_dot, multiply
-from riata.neural._units cimport BERNOULLI, POISSON, SOFTMAX, activate, drop, largest_at, sigmoid
+from riata.neural._product cimport LINE, Product, add_rows, multiply, multiply_rows
+from riata.neural._units cimport POISSON, activate, drop, largest_at
 
 import numpy as np
 
 cdef enum:
-    BLOCK_ROWS = 96  # predicted together: more reuse the weights better, and fewer stay in the cache
-    FEW_OUTPUTS = 4
+    # Rows predicted together. Fewer stay in the cache, and more repay BLAS's packing of many weights.
+    SHORTEST_BLOCK = 96
+    TALLEST_BLOCK = 512
+    WEIGHTS_PER_ROW = 256
+    FEWEST_PACKED = 4  # fewer rows are multiplied sooner than BLAS has packed the weights
     SPARSE_COST = 6  # of a term from sparse input, in terms from dense input
     UNIT_COST = 16  # of a unit's activation, likewise
     MEANS = 0
     CLASSES = 1
-    LINKS = 2
 
-# Multiplications that take a few times as long as a thread takes to start.
-cdef double SMALLEST_SHARE = 2e7
 # Multiplications between looks at Ctrl-C: some tens of milliseconds.
 cdef double ROUND = 2e9
 cdef object empty = np.empty, INDEX = np.dtype(np.intp)
@@ -50,24 +51,6 @@ cdef bint sparse_layer(
     return wild
 
 
-cdef inline bint ends_narrowly(const Net* net) noexcept nogil:
-    return net.n_layers > 1 and net.layers[net.n_layers - 1].n_out <= FEW_OUTPUTS
-
-
-cdef void narrow_layer(const Layer* layer, const real* bias, Py_ssize_t slot, Py_ssize_t n) noexcept nogil:
-    """A few outputs, each a dot product, since a tile would be mostly padding."""
-    cdef Layer below = (layer - 1)[0]
-    cdef Py_ssize_t i, j
-    cdef real* out
-    for i in range(slot, slot + n):
-        out = <real*>layer.outputs + i * layer.step
-        memcpy(out, bias, LINE * sizeof(real))
-        for j in range(layer.n_out):
-            out[j] = bias[j] + line_dot(
-                <real*>below.outputs + i * below.step, <real*>layer.transposed + j * below.step, below.span
-            )
-
-
 cdef bint forward(
     const Net* net, const real* weights, const Py_ssize_t* rows, Py_ssize_t slot, Py_ssize_t n
 ) noexcept nogil:
@@ -77,6 +60,7 @@ cdef bint forward(
     cdef real* out
     cdef const real* bias
     cdef Layer layer
+    cdef Product shape
     cdef bint wild = False, last, sparse = net.source.starts != NULL
     if not sparse:
         wild = read_dense(&net.source, &net.scaling, rows, n, below, below_step)
@@ -85,13 +69,15 @@ cdef bint forward(
         out, bias = <real*>layer.outputs + slot * layer.step, weights + layer.offset + layer.n_in * layer.step
         if sparse and index == 0:
             wild = sparse_layer(net, weights, rows, slot, n)
-        elif last and ends_narrowly(net):
-            narrow_layer(&net.layers[index], bias, slot, n)
         else:
-            multiply(
-                Product(n, layer.n_in, layer.span, below_step, 1, layer.step, 0, layer.step),
-                below, weights + layer.offset, bias, out,
-            )
+            for i in range(n):
+                memcpy(out + i * layer.step, bias, layer.span * sizeof(real))
+            shape = Product(n, layer.n_in, layer.span, c"N", c"N", below_step, layer.step, layer.step)
+            if net.without_blas or n < FEWEST_PACKED:
+                multiply_rows(shape, below, weights + layer.offset, out)
+            else:
+                shape.width = layer.n_out
+                multiply(shape, below, weights + layer.offset, out)
         if last:
             break
         if layer.span == layer.step:
@@ -103,19 +89,6 @@ cdef bint forward(
             drop(dropout_key(net, slot + i, index), net.keep, out + i * layer.step, layer.span)
         below, below_step = out, layer.step
     return wild
-
-
-cdef void transpose_rows(
-    const Net* net, const real* weights, Py_ssize_t index, Py_ssize_t top, Py_ssize_t n
-) noexcept nogil:
-    """Copy n rows of a layer's weights to `transposed`."""
-    cdef Layer layer = net.layers[index]
-    cdef Py_ssize_t j, k, step = net.layers[index - 1].step
-    cdef real* out = <real*>layer.transposed + top
-    weights += layer.offset + top * layer.step
-    for j in range(layer.n_out):
-        for k in range(n):
-            out[j * step + k] = weights[k * layer.step + j]
 
 
 cdef class Network(Workspace):
@@ -172,23 +145,9 @@ cdef class Network(Workspace):
     cdef void* cleared(self, Py_ssize_t n_bytes, int byte) except NULL nogil:
         return memset(self.take(n_bytes), byte, n_bytes)
 
-    cdef int transpose(self, Py_ssize_t index) except -1:
-        """Bring a layer's `transposed` up to date."""
-        cdef Layer* layer = &self.net.layers[index]
-        cdef Py_ssize_t top, n
-        if layer.transposed == NULL:
-            layer.transposed = self.cleared(layer.n_out * (layer - 1).step * self.item_size, 0)
-        for top from 0 <= top < layer.n_in by LINE:
-            n = min(layer.n_in - top, <Py_ssize_t>LINE)
-            if self.net.single:
-                transpose_rows(&self.net, <float*>self.net.weights, index, top, n)
-            else:
-                transpose_rows(&self.net, <double*>self.net.weights, index, top, n)
-        return 0
-
     cdef Py_ssize_t n_pieces(self, double cost) noexcept nogil:
-        """The cut changes no bit of a result, so it may follow the number of threads."""
-        return <Py_ssize_t>max(1.0, min(cost / SMALLEST_SHARE, <double>min(self.n_threads, MOST_PIECES)))
+        """For work that is already cut by its shape, and that the pieces only deal out."""
+        return max(1, min(shares_of(cost), self.n_threads, <Py_ssize_t>MOST_PIECES))
 
 
 cdef struct Question:
@@ -201,41 +160,25 @@ cdef struct Question:
 
 
 cdef inline void answer_row(const Question* question, const real* link, Py_ssize_t row) noexcept nogil:
-    cdef int output = question.net.output
-    cdef Py_ssize_t j, n = question.net.layers[question.net.n_layers - 1].n_out
-    cdef double* out = <double*>question.answers + row * question.width
-    cdef double top, total = 0
+    cdef Py_ssize_t j, n = question.width
+    cdef double* out
     if question.kind == CLASSES:
         (<Py_ssize_t*>question.answers)[row] = largest_at(link, n) if n > 1 else link[0] > 0
-    elif question.kind == LINKS or output < BERNOULLI:
-        for j in range(n):
-            out[j] = question.scaling[j] + question.scaling[n + j] * link[j]
-        for j in range(n if output == POISSON and question.kind == MEANS else 0):
-            out[j] = exp(out[j])
-    elif output == SOFTMAX:
-        top = link[largest_at(link, n)]
-        for j in range(n):
-            out[j] = exp(link[j] - top)
-        for j in range(n):
-            total += out[j]
-        total = 1 / total
-        for j in range(n):
-            out[j] *= total
-    elif n == 1:
-        out[0], out[1] = sigmoid(-link[0]), sigmoid(link[0])
-    else:
-        for j in range(n):
-            out[j] = sigmoid(link[j])
+        return
+    out = <double*>question.answers + row * n
+    for j in range(n):
+        out[j] = question.scaling[j] + question.scaling[n + j] * link[j]
+    for j in range(n if question.kind == MEANS and question.net.output == POISSON else 0):
+        out[j] = exp(out[j])
 
 
 cdef void answer_rows(
     Question* question, const real* weights, Py_ssize_t piece, Py_ssize_t n_pieces
 ) noexcept nogil:
     cdef const Layer* last = &question.net.layers[question.net.n_layers - 1]
-    cdef Py_ssize_t rows[BLOCK_ROWS]
+    cdef Py_ssize_t rows[TALLEST_BLOCK]
     cdef Py_ssize_t i, n, slot = piece * question.block
-    cdef Py_ssize_t top = question.top + piece_start(question.n_rows, piece, n_pieces)
-    cdef Py_ssize_t bottom = question.top + piece_start(question.n_rows, piece + 1, n_pieces)
+    cdef Py_ssize_t top = question.top + slot, bottom = question.top + question.n_rows
     while top < bottom:
         n = min(question.block, bottom - top)
         for i in range(n):
@@ -244,7 +187,7 @@ cdef void answer_rows(
             question.wild[piece] = True
         for i in range(n):
             answer_row(question, <const real*>last.outputs + (slot + i) * last.step, top + i)
-        top += n
+        top += n_pieces * question.block
 
 
 cdef void answer_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
@@ -255,15 +198,16 @@ cdef void answer_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noe
         answer_rows(question, <const double*>question.net.weights, piece, n_pieces)
 
 
-def predict(model, Inputs inputs, int kind):
-    """Each row's means, class or links, by `kind`; and whether some input was NaN or huge."""
+def predict(model, Inputs inputs, int kind, bint without_blas=False):
+    """Each row's regression means, class or links, by `kind`; and whether an input was NaN or huge."""
     cdef Network network = Network.__new__(Network)
     network.attach(model, inputs)
     cdef Net* net = &network.net
     cdef const double[:, ::1] scaling = model["output_scaling"]
     cdef Py_ssize_t slot, n = net.source.n_rows, width = net.layers[net.n_layers - 1].n_out
-    cdef Py_ssize_t n_pieces = min(n, network.n_pieces(n * network.row_cost))
-    cdef Py_ssize_t block = min((n + n_pieces - 1) // n_pieces, <Py_ssize_t>BLOCK_ROWS)
+    cdef double height = clip(network.row_cost / WEIGHTS_PER_ROW, SHORTEST_BLOCK, TALLEST_BLOCK)
+    cdef Py_ssize_t block = min(<Py_ssize_t>height, n)
+    cdef Py_ssize_t n_pieces = min((n + block - 1) // block, network.n_pieces(n * network.row_cost))
     cdef Py_ssize_t longest = net.source.longest_row + net.scaling.n_centred
     cdef Py_ssize_t round_rows = block * n_pieces * <Py_ssize_t>(1 + ROUND / (network.row_cost * block))
     cdef double[:, ::1] numbers
@@ -271,13 +215,12 @@ def predict(model, Inputs inputs, int kind):
     cdef Question question
     if scaling.shape[1] != width:
         raise ValueError("the network's outputs do not fit its last layer")
-    if ends_narrowly(net):
-        network.transpose(net.n_layers - 1)
     network.make_slots(n_pieces * block, n_pieces * longest)
     for slot in range(n_pieces * block if net.source.starts != NULL else 0):
         net.first[slot] = slot // block * longest  # a row's entries are used before the next is read
+    net.without_blas = without_blas
     question.net, question.kind, question.block, question.scaling = net, kind, block, &scaling[0, 0]
-    question.width = 2 if kind == MEANS and net.output == BERNOULLI and width == 1 else width
+    question.width = width
     if kind == CLASSES:
         classes = result = empty(n, INDEX)
         question.answers = &classes[0]

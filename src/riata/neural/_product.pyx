@@ -1,139 +1,79 @@
-"""The matrix products of a network, dense and sparse.
+"""The matrix products of a network: by BLAS, or a row at a time if the rows are sparse or very few."""
 
-Every entry is summed term by term in the order of k. So its bits do not depend on which rows share the call,
-on how threads cut the work, or on whether zeros were stored. BLAS promises none of that, and at the size of a
-mini-batch it spends much of its time packing.
-"""
-
-from libc.string cimport memmove
-
-cdef extern from *:
-    """
-    #if defined(__AVX512F__)
-    enum { riata_vector_bytes = 64, riata_registers = 32 };
-    #elif defined(__AVX2__)
-    enum { riata_vector_bytes = 32, riata_registers = 16 };
-    #elif defined(__aarch64__)
-    enum { riata_vector_bytes = 16, riata_registers = 32 };
-    #else
-    enum { riata_vector_bytes = 16, riata_registers = 16 };
-    #endif
-    """
-    # This level's vector registers, which a tile's sums must not outgrow.
-    enum:
-        VECTOR_BYTES "riata_vector_bytes"
-        REGISTERS "riata_registers"
+from scipy.linalg.cython_blas cimport dgemm, dgemv, sgemm, sgemv
 
 cdef enum:
-    TILE_ROWS = 6
-    TILE_VECTORS = 4
-    SLAB_DEPTH = 128  # deeper slabs reload the sums less often, until `right` leaves the first-level cache
-    FEWEST_TILED = 3  # fewer rows would waste most of a tile
+    # With AVX-512, OpenBLAS does not pack the factors of a product that has at most this many terms. Strips
+    # of that size save a seventh of a small network's time, but elsewhere short ones are packed too often.
+    UNPACKED = 1000000
+    SHORTEST_STRIP = 48
+    TILE_ROWS = 12  # a strip is a whole number of BLAS's tiles
     TERMS = 64  # gathered at a time from a single row
 
-# The size of each type is a tile's width in vectors, which the compiler must know to keep it in registers.
-ctypedef struct One:
-    char size[1]
-ctypedef struct Two:
-    char size[2]
-ctypedef struct Three:
-    char size[3]
-ctypedef struct Four:
-    char size[4]
-ctypedef fused vectors:
-    One
-    Two
-    Three
-    Four
+
+cdef void by_vector(Product shape, real* left, real* right, real* out) noexcept nogil:
+    """A product with one column."""
+    cdef bint by_rows = shape.left_form == c"N"
+    cdef char form = c"T" if by_rows else c"N"
+    cdef int length = shape.depth if by_rows else shape.n_rows
+    cdef int count = shape.n_rows if by_rows else shape.depth
+    cdef int left_step = shape.left_step, out_step = shape.out_step
+    cdef int right_step = shape.right_step if shape.right_form == c"N" else 1
+    cdef real one = 1
+    if real is float:
+        sgemv(&form, &length, &count, &one, left, &left_step, right, &right_step, &one, out, &out_step)
+    else:
+        dgemv(&form, &length, &count, &one, left, &left_step, right, &right_step, &one, out, &out_step)
 
 
-cdef void panel(
-    const vectors* _width, Product shape, const real* left, const real* right, const real* start, real* out
-) noexcept nogil:
-    """One tile's width of the product, for every row. A last, short tile repeats its final row."""
-    cdef Py_ssize_t width = sizeof(vectors) * VECTOR_BYTES // sizeof(real)
-    # Each row takes a register for each vector and one for its factor, and `right` takes one more.
-    cdef Py_ssize_t height = min((REGISTERS - 1) // (sizeof(vectors) + 1), <size_t>TILE_ROWS)
-    cdef real sums[TILE_ROWS][64]
-    cdef Py_ssize_t row[TILE_ROWS]
-    cdef real a0, a1, a2, a3, a4, a5
-    cdef const real* terms
-    cdef const real* factors
-    cdef const real* end = right + shape.depth * shape.right_step
-    cdef Py_ssize_t top = 0, i, j, step = shape.left_step
-    while top < shape.n_rows:
-        for i in range(TILE_ROWS):
-            row[i] = min(top + i, shape.n_rows - 1)
-        for i in range(height):
-            for j in range(width):
-                sums[i][j] = start[row[i] * shape.start_step + j]
-        terms, factors = right, left
-        # A compiler that could count this loop would unroll it, and run out of registers.
-        while terms != end:
-            a0, a1, a2 = factors[row[0] * step], factors[row[1] * step], factors[row[2] * step]
-            a3, a4, a5 = factors[row[3] * step], factors[row[4] * step], factors[row[5] * step]
-            for j in range(width):
-                sums[0][j] += a0 * terms[j]
-                sums[1][j] += a1 * terms[j]
-                sums[2][j] += a2 * terms[j]
-                if height > 3:
-                    sums[3][j] += a3 * terms[j]
-                if height > 4:
-                    sums[4][j] += a4 * terms[j]
-                if height > 5:
-                    sums[5][j] += a5 * terms[j]
-            terms += shape.right_step
-            factors += shape.depth_step
-        for i in range(height):
-            for j in range(width):
-                out[row[i] * shape.out_step + j] = sums[i][j]
-        top += height
+cdef void by_matrix(Product shape, real* left, real* right, real* out) noexcept nogil:
+    """BLAS reads by columns, so it is asked for the transposed product."""
+    cdef int n_rows = shape.n_rows, depth = shape.depth, width = shape.width
+    cdef int left_step = shape.left_step, right_step = shape.right_step, out_step = shape.out_step
+    cdef real one = 1
+    if real is float:
+        sgemm(
+            &shape.right_form, &shape.left_form, &width, &n_rows, &depth,
+            &one, right, &right_step, left, &left_step, &one, out, &out_step,
+        )
+    else:
+        dgemm(
+            &shape.right_form, &shape.left_form, &width, &n_rows, &depth,
+            &one, right, &right_step, left, &left_step, &one, out, &out_step,
+        )
 
 
-cdef void slab(
-    Product shape, const real* left, const real* right, const real* start, real* out
-) noexcept nogil:
-    cdef Py_ssize_t j = 0, count, lanes = VECTOR_BYTES // sizeof(real)
-    while j < shape.width:
-        count = min((shape.width - j) // lanes, <Py_ssize_t>TILE_VECTORS)
-        if count == 4:
-            panel(<Four*>NULL, shape, left, right + j, start + j, out + j)
-        elif count == 3:
-            panel(<Three*>NULL, shape, left, right + j, start + j, out + j)
-        elif count == 2:
-            panel(<Two*>NULL, shape, left, right + j, start + j, out + j)
-        else:
-            panel(<One*>NULL, shape, left, right + j, start + j, out + j)
-        j += count * lanes
+cdef void multiply(Product shape, const real* left, const real* right, real* out) noexcept nogil:
+    """The last bits may depend on the shape, so callers must not let the number of threads decide it."""
+    cdef Py_ssize_t top, n_rows = shape.n_rows, step = shape.left_step if shape.left_form == c"N" else 1
+    cdef Py_ssize_t height = UNPACKED // (shape.depth * shape.width) // TILE_ROWS * TILE_ROWS
+    if shape.width == 1:
+        by_vector(shape, <real*>left, <real*>right, out)
+        return
+    if height < SHORTEST_STRIP or shape.right_form == c"T":
+        height = n_rows
+    for top from 0 <= top < n_rows by height:
+        shape.n_rows = min(height, n_rows - top)
+        by_matrix(shape, <real*>left + top * step, <real*>right, out + top * shape.out_step)
 
 
-cdef void single_row(Product shape, const real* left, const real* right, real* out) noexcept nogil:
-    """Add one row's product. Reading `right` is the whole cost, so rows that meet a zero are not read."""
+cdef void multiply_rows(Product shape, const real* left, const real* right, real* out) noexcept nogil:
+    """For factors that lie by rows: each row of `left` is taken as a sparse one.
+
+    Reading `right` is then the whole cost, and rows that meet a zero are not read. For one row and two
+    layers of 1,024 ReLUs, a prediction is 6 (AVX-512) to 9 (AVX2) times as fast as by `sgemm`.
+    """
     cdef real scale[TERMS]
     cdef Py_ssize_t chosen[TERMS]
-    cdef Py_ssize_t k, count = 0
-    for k in range(shape.depth):
-        scale[count], chosen[count] = left[k * shape.depth_step], k
-        count += scale[count] != 0
-        if count == TERMS or k == shape.depth - 1:
-            add_rows(count, &scale[0], chosen, right, shape.right_step, shape.width, out)
-            count = 0
-
-
-cdef void multiply(
-    Product shape, const real* left, const real* right, const real* start, real* out
-) noexcept nogil:
-    """`start` may be `out`, or with a step of 0 one row for all."""
-    cdef Py_ssize_t i, k, depth = shape.depth
-    if shape.n_rows < FEWEST_TILED:
-        for i in range(shape.n_rows):
-            memmove(out + i * shape.out_step, start + i * shape.start_step, shape.width * sizeof(real))
-            single_row(shape, left + i * shape.left_step, right, out + i * shape.out_step)
-        return
-    for k from 0 <= k < depth by SLAB_DEPTH:
-        shape.depth = min(depth - k, <Py_ssize_t>SLAB_DEPTH)
-        slab(shape, left + k * shape.depth_step, right + k * shape.right_step, start, out)
-        start, shape.start_step = out, shape.out_step
+    cdef Py_ssize_t i, k, count = 0
+    for i in range(shape.n_rows):
+        for k in range(shape.depth):
+            scale[count], chosen[count] = left[i * shape.left_step + k], k
+            count += scale[count] != 0
+            if count == TERMS or k == shape.depth - 1:
+                add_rows(count, &scale[0], chosen, right, shape.right_step, shape.width, out)
+                count = 0
+        out += shape.out_step
 
 
 cdef void add_rows(

@@ -7,13 +7,14 @@ from riata._core._workspace cimport MOST_PIECES
 from riata._core.random cimport draw_bits, shuffle
 from riata._core.vector cimport LANES, clear_lanes, real, sum_lanes
 from riata.neural._backward cimport BLOCK, CHUNK_ROWS, Job, descend_piece, link_columns, propagate_piece
-from riata.neural._forward cimport Layer, Net, Network
+from riata.neural._forward cimport Layer, Net, Network, shares_of
 from riata.neural._inputs cimport Inputs, row_length
 from riata.neural._product cimport LINE
 from riata.neural._update cimport Rule
 
 cdef enum:
     UPDATE_COST = 40  # of one weight's update, in multiplications
+    FEWEST_ROWS = 96  # in a piece, which must repay BLAS's packing of all the weights
 
 
 cdef double penalty_of(const Net* net, const real* weights, double decay, double l1) noexcept nogil:
@@ -57,20 +58,9 @@ cdef class Trainer(Network):
             layer = &net.layers[index]
             job.widest = max(job.widest, layer.step)
             layer.delta = self.cleared(self.n_slots * layer.step * size, 0)
-        job.scratch = self.take(MOST_PIECES * BLOCK * job.widest * size)
-        job.zeros, job.ones = self.cleared(job.widest * size, 0), self.take(size)
-        if net.single:
-            (<float*>job.ones)[0] = 1
-        else:
-            (<double*>job.ones)[0] = 1
+        job.scratch = self.take(min(self.n_threads, MOST_PIECES) * BLOCK * job.widest * size)
         job.losses, job.seen = self.doubles(self.n_slots), <int64_t*>self.cleared(p * sizeof(int64_t), 0)
         job.present, job.head = self.indices(p + 1), <Py_ssize_t*>self.cleared(p * sizeof(Py_ssize_t), 255)
-
-    cdef int transpose_all(self) except -1:
-        cdef Py_ssize_t index
-        for index in range(1, self.net.n_layers):
-            self.transpose(index)
-        return 0
 
     cdef int place_entries(self) except -1 nogil:
         """Give each of the chunk's sparse rows room for its entries."""
@@ -97,7 +87,7 @@ cdef class Trainer(Network):
             self.net.dropout_seed, cost = draw_bits(&seed), job.n_rows * self.row_cost
             if sparse:
                 self.place_entries()
-            self.share(propagate_piece, job, min(job.n_rows, self.n_pieces(cost)))
+            self.share(propagate_piece, job, max(1, min(job.n_rows // FEWEST_ROWS, shares_of(cost))))
             for i in range(job.n_rows):
                 loss += job.losses[i]
             if job.differentiates:
@@ -118,8 +108,6 @@ cdef class Trainer(Network):
         self.job.differentiates = self.job.keeps = gradient is not None
         if gradient is not None:
             self.job.gradient = address(gradient)
-        if self.job.updated == NULL:
-            self.transpose_all()  # only an optimiser keeps them up to date
         with nogil:
             loss = self.run(&rows[0], rows.shape[0], False, seed)
         self.job.gradient = own
@@ -136,7 +124,6 @@ cdef class Trainer(Network):
         self.arrays += first_moment, second_moment, updated
         self.job.rule, self.job.updated, self.job.step = rule, &updated[0], n_steps
         self.job.first_moment, self.job.second_moment = address(first_moment), address(second_moment)
-        self.transpose_all()
 
     def epoch(
         self, Py_ssize_t[::1] rows, Py_ssize_t batch_size, double rate, double decay, double keep,

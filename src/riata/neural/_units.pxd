@@ -1,6 +1,7 @@
 # What happens at each unit: activations, their slopes, dropout and the losses.
 # Cython would make a bare literal a double, and the whole loop with it; hence the casts.
 
+from libc.math cimport copysignf
 from libc.stdint cimport uint32_t
 
 from riata._core.elementary cimport exp, log, log1p_unit
@@ -41,16 +42,31 @@ cdef inline real expm1(real x) noexcept nogil:
         return power.real * (r + r * r * series) + (power.real - <float>1)
 
 
+cdef inline real tanh(real x) noexcept nogil:
+    """In float32, a minimax ratio of polynomials whose relative error up to 9 is 2e-8, before rounding."""
+    cdef real z, above, below
+    if real is double:
+        above = expm1(x + x)
+        return above / (above + 2)
+    else:
+        z = x * x
+        above = <float>3.498995204e-3 + z * (<float>2.066124675e-5 + z * <float>1.341979716e-8)
+        below = <float>2.589020314e-2 + z * (<float>3.291036883e-4 + z * <float>7.804719847e-7)
+        above = x + (x * z) * (<float>1.338397957e-1 + z * above)
+        below = <float>1 + z * (<float>4.671730105e-1 + z * below)
+        above = above / below
+        # Beyond 8, the ratio might round to more than 1, and further out it overflows.
+        return copysignf(1, x) if z > <float>64 else above
+
+
 cdef inline void activate(int activation, real* values, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t j
-    cdef real grown
     if activation == RELU:
         for j in range(n):
             values[j] = 0 if values[j] < 0 else values[j]
     elif activation == TANH:
         for j in range(n):
-            grown = expm1(values[j] + values[j])
-            values[j] = grown / (grown + <real>2)
+            values[j] = tanh(values[j])
     elif activation == LOGISTIC:
         for j in range(n):
             values[j] = <real>1 / (expm1(-values[j]) + <real>2)
@@ -96,10 +112,6 @@ cdef inline Py_ssize_t largest_at(const real* values, Py_ssize_t n) noexcept nog
         best = j if values[j] > top else best
         top = values[j] if values[j] > top else top
     return best
-
-
-cdef inline double sigmoid(double link) noexcept nogil:
-    return 1 / (1 + exp(-link))
 
 
 cdef inline double softmax_loss(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from riata._core.progress import Stage
 from riata.neural._forward import predict
 from riata.neural._trainer import Trainer
-from riata.neural.model import BERNOULLI, CLASSES, MEANS, Model, aligned
+from riata.neural.model import BERNOULLI, CLASSES, LINKS, MEANS, Model, aligned
 from riata.neural.problem import Problem, by_rows
 
 # A fit that ends with its loss grown by this factor has diverged, though nothing overflowed.
@@ -64,6 +64,7 @@ class Progress:
     n_seen: int = 0
     n_slowings: int = 0
     n_stalled: int = 0
+    #: The least objective, or with validation rows their least loss.
     best_loss: float = inf
     best_score: float = -inf
     #: With validation rows: the epoch of the best score, from 1, and the weights after the last epoch.
@@ -109,12 +110,16 @@ class Validation:
         shifted = self.y - self.y[0]
         self.variance = self.weight @ np.square(shifted - self.weight @ shifted)
 
+    def _accuracy(self, right: NDArray[np.bool_]) -> float:
+        """Rounded, so that equally many right rows tie whatever the order of the sum."""
+        return round(float(self.weight @ right), 12)
+
     def score(self, model: Model) -> float:
         if model["output"] >= BERNOULLI and self.y.shape[1] == 1:
-            return float(self.weight @ (predict(model, self.inputs, CLASSES)[0] == self.y[:, 0]))
-        means = predict(model, self.inputs, MEANS)[0]
+            return self._accuracy(predict(model, self.inputs, CLASSES)[0] == self.y[:, 0])
         if model["output"] == BERNOULLI:
-            return float(self.weight @ ((means > 0.5) == self.y).all(axis=1))
+            return self._accuracy(((predict(model, self.inputs, LINKS)[0] > 0) == self.y).all(axis=1))
+        means = predict(model, self.inputs, MEANS)[0]
         # A constant target has no R², and is judged by its squared error.
         unit = np.where(self.variance > 0, self.variance, model["output_scaling"][1] ** 2)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -136,7 +141,8 @@ class Descent:
         )
         self.validation = Validation(problem) if len(problem.held) else None
         if self.validation is None:
-            progress.best_score, progress.best_epoch, progress.last_weights = -inf, 0, None
+            if progress.best_epoch:
+                progress.turn_to(())
         else:
             self.best_weights = model["weights"].copy()
             if progress.last_weights is not None:
@@ -194,9 +200,19 @@ class Descent:
             held_loss = float(self.trainer.loss(self.problem.held) / self.validation.total)
             score = self.validation.score(self.model)
             if not isfinite(held_loss + score):
+                if predict(self.model, self.validation.inputs, LINKS)[1]:
+                    raise ValueError(
+                        "A row of X that early stopping holds out lies so far from the training rows that "
+                        "the network overflows; drop the outliers, or set early_stopping=False"
+                    )
                 raise DivergenceError(number)
             stalled = score < progress.best_score + settings.tol
-            if score > progress.best_score:
+            if self.model["output"] >= BERNOULLI:
+                # On few rows or rare classes, accuracy stands still for many epochs while the network learns.
+                stalled &= held_loss > progress.best_loss - settings.tol
+            progress.best_loss = min(progress.best_loss, held_loss)
+            kept_loss = history["validation_loss"][progress.best_epoch - 1] if progress.best_epoch else inf
+            if (score, -held_loss) > (progress.best_score, -kept_loss):
                 progress.best_score, progress.best_epoch = score, number
                 self.best_weights[:] = self.model["weights"]
         progress.n_stalled = progress.n_stalled + 1 if stalled else 0

@@ -64,14 +64,18 @@ def layers(widths: Sequence[int], weights: NDArray[Any]) -> list[NDArray[Any]]:
     return views
 
 
+def first_bound(layer: NDArray[Any], activation: int) -> float:
+    """The largest of a layer's first weights, by Glorot and Bengio (2010)."""
+    return float(((2 if ACTIVATIONS[activation] == "logistic" else 6) / (sum(layer.shape) - 1)) ** 0.5)
+
+
 def first_weights(
     widths: Sequence[int], activation: int, random: np.random.RandomState, dtype: Any
 ) -> NDArray[Any]:
-    """Glorot and Bengio's (2010) uniform weights: for the same seed, those that scikit-learn starts from."""
+    """Uniform weights: for the same seed, those that scikit-learn starts from."""
     weights = aligned(sum((n_in + 1) * row_step(n_out) for n_in, n_out in pairwise(widths)), dtype)
-    gain = 2 if ACTIVATIONS[activation] == "logistic" else 6
     for layer in layers(widths, weights):
-        bound = (gain / (sum(layer.shape) - 1)) ** 0.5
+        bound = first_bound(layer, activation)
         height = 1 + _DRAWS // layer.shape[1]
         for top in range(0, len(layer), height):
             rows = layer[top : top + height]

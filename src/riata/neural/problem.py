@@ -14,7 +14,7 @@ from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.design import require_finite
 from riata._core.threads import pieces, thread_map
 from riata.neural._inputs import Inputs
-from riata.neural.model import BERNOULLI, POISSON, SOFTMAX, Model, copied, layers
+from riata.neural.model import BERNOULLI, POISSON, SOFTMAX, Model, copied, first_bound, layers
 from riata.neural.scaling import Spread, followed
 
 # The side of the squares in which a matrix is transposed. Two of them should fit in the cache.
@@ -50,12 +50,13 @@ def _in_row_order(X: Matrix) -> Matrix:
 
 
 def held_out(n_rows: int, n_held: int, strata: Floats | None, seed: int) -> tuple[Indices, Indices]:
-    """Training and validation rows. Each stratum gives its share, to within one row."""
+    """Training and validation rows. Each stratum gives about its share, but never its last row."""
     order = np.random.default_rng(seed).permutation(n_rows)
     if strata is not None:
         order = order[np.argsort(strata[order], kind="stable")]
+        order = order[1:][np.diff(strata[order]) == 0]
     held = np.zeros(n_rows, bool)
-    held[order[(2 * np.arange(n_held) + 1) * n_rows // (2 * n_held)]] = True
+    held[order[(2 * np.arange(n_held) + 1) * len(order) // (2 * n_held)]] = True
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
@@ -65,6 +66,10 @@ class Architecture:
     activation: int
     output: int
     standardize: bool
+
+    def strata(self, y: Floats) -> Floats | None:
+        """Each row's class, if it has just one."""
+        return y[:, 0] if self.output >= BERNOULLI and y.shape[1] == 1 else None
 
 
 class Problem:
@@ -90,8 +95,7 @@ class Problem:
         X, self.inputs = by_rows(_in_row_order(X))
         self.y, self.shape, self.rows, self.held = y, shape, np.arange(len(y)), np.arange(0)
         if n_held:
-            strata = y[:, 0] if shape.output >= BERNOULLI and y.shape[1] == 1 else None
-            self.rows, self.held = held_out(len(y), n_held, strata, seed)
+            self.rows, self.held = held_out(len(y), n_held, shape.strata(y), seed)
             self.held_X = X[self.held]
             require_finite(self.held_X, names)
         self.spreads = [Spread.of(X, self.inputs, self.rows, weight, unit, names)]
@@ -124,15 +128,18 @@ class Problem:
         )
         return model, {"spreads": [vars(spread) for spread in spreads], "scalings": scalings}
 
-    def start(self, weights: Any, whole: bool) -> tuple[Model, dict[str, Any]]:
-        """A new model, and what it must remember of the rows. `whole` says that no more are expected."""
-        if whole:
-            # No step would ever reach a constant column's weights, and every penalty wants them at 0.
-            layers(self.shape.widths, weights)[0][:-1][self.spreads[0].variance == 0] = 0
+    def start(self, weights: Any) -> tuple[Model, dict[str, Any]]:
+        """A new model, and what it must remember of the rows."""
+        blocks = layers(self.shape.widths, weights)
+        # No step would ever reach a constant column's weights, and every penalty wants them at 0.
+        blocks[0][:-1][self.spreads[0].variance == 0] = 0
+        if self.shape.output < BERNOULLI:
+            # A constant target has no scale, in which the error of random weights would be small.
+            blocks[-1][:, self.spreads[1].variance == 0] = 0
         return self._model(weights, self.spreads, self._scalings(self.spreads))
 
     def resume(
-        self, model: Model, seen: dict[str, Any], dtype: Any, streaming: bool
+        self, model: Model, seen: dict[str, Any], dtype: Any, streaming: bool, seed: int
     ) -> tuple[Model, dict[str, Any]]:
         """A copy of a model that has `seen` other rows, ready for these."""
         before = [Spread(**spread) for spread in seen["spreads"]]
@@ -143,7 +150,17 @@ class Problem:
         if streaming and not isclose(emphasis, 1):
             self.emphasis, self.weight = emphasis, self.weight * emphasis
             self.total_weight /= emphasis
-        return self._model(copied(model, dtype)["weights"], spreads, scalings)
+        weights = copied(model, dtype)["weights"]
+        # A column that varies for the first time gets the random weights that `start` denied it.
+        first = layers(self.shape.widths, weights)[0]
+        woken = np.flatnonzero((before[0].variance == 0) & (spreads[0].variance > 0))
+        if len(woken := woken[~first[woken].any(axis=1)]):
+            bound, random = (
+                first_bound(first, self.shape.activation),
+                np.random.default_rng([seed, before[0].n_rows]),
+            )
+            first[woken] = random.uniform(-bound, bound, (len(woken), first.shape[1]))
+        return self._model(weights, spreads, scalings)
 
     def signature(self) -> tuple[int, ...]:
         """The same for the same rows in any storage, and for others almost never."""

@@ -24,7 +24,7 @@ SETTINGS = [
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_a_warm_start_from_a_pickle_equals_an_unbroken_fit(settings, container):
     X, y = data.classification(150, 20, n_classes=3, density=0.15)
-    whole = MLPClassifier(max_iter=20, **BASE, **settings).fit(X, y)
+    whole = MLPClassifier(max_iter=20, **BASE, **settings).fit(container(X), y)
     model = MLPClassifier(warm_start=True, **BASE, **settings)
     for epochs in (1, 12, 7):
         model = pickle.loads(pickle.dumps(model.set_params(max_iter=epochs).fit(container(X), y)))
@@ -61,6 +61,15 @@ def test_a_stream_of_single_rows_finds_its_own_scale():
     assert model.score(X[1000:], y[1000:]) > 0.97
 
 
+def test_a_column_has_no_effect_until_a_stream_shows_it_to_vary():
+    X, y = data.regression()
+    X[:, 0], moved = data.UNIX_TIME, X + data.UNIX_TIME * np.eye(6)[0] + 86_400 * np.eye(6)[0]
+    model = MLPRegressor(random_state=0).partial_fit(X, y).partial_fit(X, y)
+    assert_array_equal(model.predict(moved), model.predict(X))
+    model.partial_fit(moved, y)
+    assert (model.coefs_[0][0] * 43_200).std() > 0.1
+
+
 def test_a_stream_of_single_rows_keeps_their_weights():
     model = MLPClassifier((), solver="sgd", learning_rate_init=0.005, random_state=0)
     for label in [0, 1] * 400:
@@ -79,6 +88,10 @@ def test_a_stream_of_classes_needs_them_listed_and_then_holds_to_them():
         model.partial_fit(X[:1], ["d"])
     with pytest.raises(ValueError, match=r"classes must be \['a', 'b', 'c'\]"):
         model.partial_fit(X, labels, classes=["a", "b"])
+    model.partial_fit(X, labels, classes=set("abc"))
+    for classes in (3, "abc", ["a", None]):
+        with pytest.raises(ValueError, match="classes must list the labels"):
+            model.partial_fit(X, labels, classes=classes)
     with pytest.raises(ValueError, match="with warm_start"):
         model.set_params(warm_start=True).fit(X[y > 0], labels[y > 0])
     with pytest.raises(ValueError, match="one column"):

@@ -1,5 +1,7 @@
 """The numerical rules, tables, attributes and messages of the networks."""
 
+import copy
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -19,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 @pytest.mark.parametrize(
     "options", [{"batch_size": 7, "dropout": 0.1, "l1": 1e-4}, {"batch_size": 600}, {"solver": "lbfgs"}]
 )
-def test_no_storage_changes_a_bit(options):
+def test_dense_storages_agree_to_the_bit_and_sparse_ones_to_rounding(options):
     X, y = data.small_integers(700, 12)
     X[:, 6:] *= np.random.default_rng(0).random((700, 6)) < 0.05
     model = MLPRegressor(hidden_layer_sizes=(9,), max_iter=4, early_stopping=True, random_state=0, **options)
@@ -28,7 +30,8 @@ def test_no_storage_changes_a_bit(options):
     for name, store in FORMS.items():
         stored = store(X)
         with left_unchanged(stored, y, weight):
-            assert_array_equal(model.fit(stored, y, weight).predict(stored), expected, err_msg=name)
+            found = model.fit(stored, y, weight).predict(stored)
+        assert_allclose(found, expected, rtol=0, atol=1e-5 * y.std() * sparse.issparse(stored), err_msg=name)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -43,10 +46,18 @@ def test_threads_change_no_bit_of_layers_wide_enough_to_share(container, options
         assert_array_equal(result, serial)
 
 
-def test_a_rows_prediction_does_not_depend_on_the_other_rows():
+def test_the_order_in_memory_changes_no_bit_of_wide_layers():
+    X, y = data.classification(700, 200, n_classes=6)
+    model = MLPClassifier((300, 130), max_iter=2, random_state=0)
+    assert_array_equal(*(model.fit(rows, y).predict_proba(rows) for rows in (X.copy("C"), X.copy("F"))))
+
+
+def test_a_rows_prediction_depends_on_the_other_rows_only_by_rounding():
     X, y = data.classification(200, 140, n_classes=5)
     model = MLPClassifier((150, 20), max_iter=3, dropout=0.5, random_state=0).fit(X, y)
-    assert_array_equal(np.vstack([model.predict_proba(row[None]) for row in X]), model.predict_proba(X))
+    assert_allclose(
+        np.vstack([model.predict_proba(row[None]) for row in X]), model.predict_proba(X), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -94,7 +105,7 @@ def test_wide_sparse_rows_stay_sparse():
 def test_sparse_rows_with_no_entries_are_zeros():
     X, y = data.regression()
     model, empty = MLPRegressor(max_iter=3, random_state=0), sparse.csr_array(X.shape)
-    assert_array_equal(model.fit(X, y).predict(empty), model.predict(0 * X))
+    assert_allclose(model.fit(X, y).predict(empty), model.predict(0 * X), atol=1e-5)
     assert_array_equal(model.fit(empty, y).predict(X), model.fit(0 * X, y).predict(X))
 
 
@@ -124,6 +135,60 @@ def test_the_weights_are_in_the_datas_units_and_can_be_replaced():
         model.coefs_ = coefs[:1]
     with pytest.raises(ValueError, match="intercepts_ must be finite"):
         model.intercepts_ = [bias * np.nan for bias in intercepts]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_log_probabilities_keep_their_tails(n_classes):
+    X, y = data.classification(n_classes=n_classes)
+    model = MLPClassifier((), max_iter=2, random_state=0).fit(X, y)
+    links = 1e6 * X @ model.coefs_[0] + model.intercepts_[0]
+    expected = special.log_softmax(np.c_[0 * links, links] if n_classes == 2 else links, axis=1)
+    assert_allclose(model.predict_log_proba(1e6 * X), expected, rtol=1e-4, atol=1)
+
+
+def test_a_row_that_overflows_float64_is_named():
+    X, y = data.classification(n_classes=3)
+    model = MLPClassifier(max_iter=2, random_state=0).fit(X / 1e20, y)
+    X[5] = 1e300
+    for method in (model.predict, model.predict_proba):
+        with pytest.raises(ValueError, match=r"row 5 .* overflows"):
+            method(X)
+
+
+def test_one_layer_can_be_replaced_and_a_copy_of_the_list_is_no_part_of_the_model():
+    X, y = data.regression()
+    model = MLPRegressor(max_iter=5, random_state=0).fit(X, y)
+    before, coefs = model.predict(X), model.coefs_
+    for other in (coefs.copy(), copy.deepcopy(coefs), pickle.loads(pickle.dumps(coefs))):
+        other[1] = 0 * other[1]
+    assert_array_equal(model.predict(X), before)
+    coefs[1] = 0 * coefs[1]
+    model.intercepts_[1] = [3.0]
+    assert_allclose(model.predict(X), 3, atol=1e-6)
+    with pytest.raises(ValueError, match="coefs_ must be arrays of the shapes"):
+        coefs[1] = coefs[0]
+    model.fit(X, y)
+    coefs[1] = coefs[1] + 1
+    assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize("names", [("coefs_", "intercepts_"), ("intercepts_", "coefs_")])
+def test_weights_copied_from_another_model_survive_columns_of_unix_times(names):
+    X, y = data.regression()
+    X = X + data.UNIX_TIME
+    source, model = (MLPRegressor(max_iter=5, random_state=seed).fit(X, y) for seed in (0, 1))
+    for name in names:
+        setattr(model, name, getattr(source, name))
+    assert_allclose(model.predict(X), source.predict(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+@pytest.mark.parametrize("value", [1e-9, 5])
+def test_a_constant_target_is_predicted_in_any_units(loss, value):
+    X, _ = data.regression()
+    assert_allclose(
+        MLPRegressor(loss, random_state=0).fit(X, np.full(len(X), value)).predict(X), value, rtol=1e-3
+    )
 
 
 def test_a_table_with_text_is_fitted_summarised_and_matched_by_name():

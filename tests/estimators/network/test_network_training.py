@@ -184,13 +184,31 @@ def test_early_stopping_restores_the_weights_of_the_best_epoch(target):
         "random_state": 0,
     }
     model = kind(**options).fit(X, y, weight)
-    assert model.best_epoch_ == np.argmax(model.validation_scores_) + 1 < model.n_iter_ < 200
+    ranking = np.lexsort([model.history_["validation_loss"], -model.history_["validation_score"]])
+    assert model.best_epoch_ == ranking[0] + 1 < model.n_iter_ < 200
     assert_array_equal(
         model.predict(X), kind(max_iter=model.best_epoch_, **options).fit(X, y, weight).predict(X)
     )
     strata = np.unique(y, return_inverse=True)[1] if "classes" in target else None
     held = held_out(len(y), 39, strata, model._seed)[1]
     assert_allclose(model.best_validation_score_, model.score(X[held], y[held], weight[held]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_early_stopping_waits_for_a_rare_class_while_the_loss_falls(seed):
+    X = np.random.default_rng(seed).normal(size=(1000, 4))
+    y = X[:, 0] > 1.6
+    model = MLPClassifier(early_stopping=True, random_state=seed).fit(X, y)
+    assert model.predict(X[y]).mean() > 0.5
+
+
+def test_early_stopping_never_holds_out_a_whole_class():
+    y = np.r_[np.zeros(20), np.arange(1, 11)]
+    for seed in range(5):
+        rows, held = held_out(30, 15, y, seed)
+        assert (len(held), len(set(y[rows]))) == (15, 11)
+    with pytest.raises(ValueError, match=r"validation_fraction=0\.7 .* one of each class"):
+        MLPClassifier(early_stopping=True, validation_fraction=0.7).fit(y[:, None], y)
 
 
 def test_the_validation_loss_is_that_of_the_held_out_rows_without_dropout():
@@ -210,6 +228,19 @@ def test_a_diverging_fit_names_the_learning_rate_and_keeps_the_last_fit(rate, op
     with pytest.raises(ValueError, match=r"diverged.*learning_rate_init="):
         model.set_params(learning_rate_init=20 * rate).fit(X, y)
     assert_array_equal(model.predict(X), before)
+
+
+def test_a_decay_that_tiny_weights_blow_up_is_named():
+    with pytest.raises(ValueError, match=r"alpha=0\.0001.*sum of sample_weight"):
+        MLPRegressor().fit(*data.regression(), sample_weight=1e-100)
+
+
+def test_an_outlier_among_the_validation_rows_is_not_blamed_on_the_learning_rate():
+    X, y = data.regression(100)
+    model = MLPRegressor(early_stopping=True, max_iter=1, random_state=0).fit(X, y)
+    X[held_out(100, 10, None, model._seed)[1][0]] = 1e50
+    with pytest.raises(ValueError, match="drop the outliers"):
+        model.fit(X, y)
 
 
 def test_running_out_of_epochs_warns():

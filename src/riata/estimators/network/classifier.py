@@ -1,10 +1,11 @@
 """`MLPClassifier`."""
 
+from collections.abc import Set
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, special
 from sklearn.utils.metaestimators import available_if
 
 from riata._core.arrays import Floats
@@ -14,7 +15,8 @@ from riata.estimators.network.fitting import Network, Targets
 from riata.estimators.network.options import documented_network
 from riata.estimators.rows import row_numbers
 from riata.estimators.svm.labelled import Classifier
-from riata.neural.model import BERNOULLI, CLASSES, LINKS, MEANS, SOFTMAX
+from riata.linear._chances import both_sides, softmax_in_place
+from riata.neural.model import BERNOULLI, CLASSES, LINKS, SOFTMAX
 
 
 def _indicators(y: Any, n_rows: int) -> Targets:
@@ -25,6 +27,16 @@ def _indicators(y: Any, n_rows: int) -> Targets:
             "Fit a model for each column instead"
         )
     return Targets(marks, BERNOULLI, marks.shape[1], {"classes_": np.arange(marks.shape[1])})
+
+
+def _listed(classes: Any) -> NDArray[Any] | None:
+    try:
+        labels = list(classes)
+        return (
+            read_labels(labels if isinstance(classes, Set) else classes, len(labels))[0] if labels else None
+        )
+    except (TypeError, ValueError):
+        raise ValueError(f"classes must list the labels that y may hold; got {classes!r}") from None
 
 
 @public
@@ -134,9 +146,7 @@ class MLPClassifier(Classifier, Network):
             return _indicators(y, n_rows)
         labels, codes = read_labels(y, n_rows)
         present = labels if weight is None else labels[np.bincount(codes, weight / weight.max()) > 0]
-        known = (
-            present if classes is None else read_labels(classes, len(classes))[0] if len(classes) else None
-        )
+        known = present if classes is None else _listed(classes)
         if continues:
             if known is not None and not np.array_equal(known, self.classes_):
                 given = "with warm_start, y's classes" if classes is None else "classes"
@@ -208,11 +218,20 @@ class MLPClassifier(Classifier, Network):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each class, in the order of `classes_`."""
-        return self._answers(X, MEANS)
+        links = self._answers(X, LINKS)
+        if self._is_multi_label():
+            return special.expit(links, out=links)
+        if links.shape[1] == 1:
+            return both_sides(links.ravel())
+        softmax_in_place(links)
+        return links
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """The logarithm of `predict_proba`."""
-        return np.log(self.predict_proba(X))
+        """The logarithm of `predict_proba`, finite even where that is 0."""
+        links = self._answers(X, LINKS)
+        if self._model["output"] == SOFTMAX:
+            return special.log_softmax(links, axis=1)
+        return special.log_expit(links if self._is_multi_label() else np.c_[-links, links])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from riata._core.arrays import Floats
 from riata._core.threads import using_threads
 from riata.estimators import parameters
-from riata.estimators.features import Features, learn_features, read_features
+from riata.estimators.features import Features, learn_features, learnt_columns, read_features
 from riata.estimators.network.fitted import FittedNetwork
 from riata.estimators.network.options import read_hidden, read_settings
 from riata.estimators.rows import read_weight, weighted_rows
@@ -21,7 +21,6 @@ from riata.neural.descent import Descent, DivergenceError, Progress, Settings
 from riata.neural.model import ACTIVATIONS, OUTPUTS, Model, first_weights
 from riata.neural.problem import Architecture, Problem
 
-_OF_THE_COLUMNS = ("n_features_in_", "feature_names_in_", "coef_names_", "_layout")
 _PARAMETER_OF = {
     "widths": "hidden_layer_sizes",
     "activation": "activation",
@@ -46,10 +45,15 @@ def _print_epoch(progress: Progress) -> None:
     print(f"Iteration {len(history['objective'])}, loss = {history['objective'][-1]:.8f}{score}")
 
 
-def _divergence(settings: Settings, shape: Architecture, epoch: int) -> ValueError:
-    advice = "" if shape.standardize else ", or set standardize=True"
+def _divergence(settings: Settings, problem: Problem, epoch: int) -> ValueError:
+    advice = "" if problem.shape.standardize else ", or set standardize=True"
     if settings.solver == "lbfgs":
         return ValueError(f"Training diverged: the loss overflowed. Put X and y in smaller units{advice}")
+    if settings.alpha * settings.learning_rate_init > min(settings.batch_size, problem.total_weight):
+        advice += (
+            f". The weight decay alone overshoots: it is alpha={settings.alpha:g}, divided by the batch size "
+            "or, if that is less, by the sum of sample_weight"
+        )
     return ValueError(
         f"Training diverged by epoch {epoch}: the learning rate is too high for this data. "
         f"Lower learning_rate_init={settings.learning_rate_init:g}{advice}"
@@ -100,9 +104,7 @@ class Network(FittedNetwork):
 
     def _read_columns(self, X: Any, sample_weight: Any, continues: bool) -> tuple[Features, dict[str, Any]]:
         if continues:
-            return read_features(self, X), {
-                name: v for name, v in vars(self).items() if name in _OF_THE_COLUMNS
-            }
+            return read_features(self, X), learnt_columns(self)
         return learn_features(X, vars(self), sample_weight=sample_weight)
 
     def _architecture(self, n_inputs: int, targets: Targets, continues: bool) -> Architecture:
@@ -126,17 +128,19 @@ class Network(FittedNetwork):
             )
         return shape
 
-    def _n_held(self, n_rows: int, settings: Settings, streaming: bool) -> int:
+    def _n_held(self, y: Floats, shape: Architecture, settings: Settings, streaming: bool) -> int:
         fraction = parameters.number("validation_fraction", self.validation_fraction, 0, 1)
         if not parameters.flag("early_stopping", self.early_stopping) or settings.solver == "lbfgs":
             return 0
         if streaming:
             raise ValueError("partial_fit does not support early_stopping=True; use fit with warm_start=True")
-        count = ceil(fraction * n_rows)
-        if not 2 <= count < n_rows:
+        count, strata = ceil(fraction * len(y)), shape.strata(y)
+        n_needed = 1 if strata is None else len(np.unique(strata))
+        if not 2 <= count <= len(y) - n_needed:
             raise ValueError(
-                f"validation_fraction={fraction:g} holds out {count} of n_samples={n_rows}, and early "
-                "stopping needs two rows, and one to train on; change it, or set early_stopping=False"
+                f"validation_fraction={fraction:g} holds out {count} of n_samples={len(y)}, and early "
+                f"stopping needs two rows, and one {'' if strata is None else 'of each class '}to train on; "
+                "change it, or set early_stopping=False"
             )
         return count
 
@@ -152,7 +156,7 @@ class Network(FittedNetwork):
             weighted_rows(features, targets.values, weight, None),
             self._architecture(p, targets, continues),
         )
-        n_held = self._n_held(len(rows.y), settings, streaming)
+        n_held = self._n_held(rows.y, shape, settings, streaming)
         dtype = np.float64 if settings.solver == "lbfgs" else np.float32
         with using_threads(parameters.jobs(self.n_jobs)):
             if continues:
@@ -163,13 +167,13 @@ class Network(FittedNetwork):
                 seed = int(random.randint(2**31 - 1))
             problem = Problem(rows.X, rows.y, rows.weight, rows.unit, shape, features.names, n_held, seed)
             if weights is None:
-                model, seen = problem.resume(self._model, self._seen, dtype, streaming)
+                model, seen = problem.resume(self._model, self._seen, dtype, streaming, seed)
             else:
-                model, seen = problem.start(weights, whole=not streaming)
+                model, seen = problem.start(weights)
             try:
                 fitted, settled = self._solve(problem, model, settings, seed, continues, streaming)
             except DivergenceError as error:
-                raise _divergence(settings, shape, *error.args) from None
+                raise _divergence(settings, problem, *error.args) from None
         if not (settled or streaming):
             limits = f"max_iter={settings.max_iter}" + f" or max_fun={settings.max_fun}" * (
                 dtype is np.float64

@@ -57,9 +57,10 @@ _PARAMETERS = """\
         For SGD: look ahead along the momentum.
     early_stopping : bool, default=False
         Hold rows out, stop when their score (accuracy or R²) makes no progress, and keep the weights of the
-        best epoch. L-BFGS ignores it.
+        best epoch. For a classifier, a lower loss on those rows is progress too, and breaks ties in
+        accuracy. L-BFGS ignores it.
     validation_fraction : float, default=0.1
-        The share of the rows, and of each class, to hold out.
+        The share of the rows, and of each class, to hold out. Every class keeps a row to train on.
     beta_1 : float, default=0.9
         For Adam: the decay of the mean gradient.
     beta_2 : float, default=0.999
@@ -73,9 +74,9 @@ _PARAMETERS = """\
     (shared parameters)"""
 
 _ATTRIBUTES = """\
-    coefs_, intercepts_ : tuple of ndarray
-        Each layer's weights, of shape (inputs, units), and its biases, in the data's units. They are
-        read-only; to change them, assign a whole list.
+    coefs_, intercepts_ : list of ndarray
+        Each layer's weights, of shape (inputs, units), and its biases, in the data's units. The arrays
+        are read-only; to change a layer, assign a new one: ``model.coefs_[0] = model.coefs_[0] / 2``.
     history_ : dict of ndarray
         By epoch: "objective", "training_loss" and "learning_rate", and with early stopping
         "validation_loss" and "validation_score". The losses leave out the penalties. Not for L-BFGS.
