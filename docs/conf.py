@@ -16,7 +16,6 @@ extensions = [
     "sphinx.ext.autosummary",
     "sphinx.ext.doctest",
     "examples",
-    "inherited",
     "reference",
 ]
 exclude_patterns = ["_build"]

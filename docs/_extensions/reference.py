@@ -16,6 +16,12 @@ def _skip_routing(app, what, name, member, skip, options):
     return True if re.fullmatch(r"set_\w+_request|get_metadata_routing", name) else None
 
 
+def _unlink(app, what, name, member, options, lines):
+    """Links to scikit-learn's manual, in the docstrings inherited from it, become plain text."""
+    if (getattr(member, "__module__", None) or "").startswith("sklearn."):
+        lines[:] = re.sub(r":ref:`([^`<]+?)(?:\s*<[^`]+>)?`", r"\1", "\n".join(lines)).split("\n")
+
+
 def _escape_attributes(app, what, name, member, options, lines):
     """In a type such as "shape (n_iter_,)", reStructuredText would take the attribute for a link."""
     for index, line in enumerate(lines):
@@ -35,6 +41,7 @@ def _require_every_name(app, env):
 
 def setup(app):
     app.connect("autodoc-skip-member", _skip_routing)
+    app.connect("autodoc-process-docstring", _unlink)
     # After numpydoc has laid the docstring out.
     app.connect("autodoc-process-docstring", _escape_attributes, priority=600)
     app.connect("autodoc-process-signature", _hide_constructor)
