@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from math import inf, log, log1p
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from riata._core.threads import checkpoint
 from riata.ensembles.drawing import population, weighted_counts
 from riata.ensembles.members import AnyLearner, TreeLearner, add_answers, is_tree
 from riata.estimators.tree_sample import Sample
-from riata.trees._boost import RowWeights
+from riata.trees._boost import RowWeights, vote_weight
 
 #: Fits a member from a seed, and writes each row's loss, from 0 to 1, in the array.
 Step = Callable[[int, Floats], Any]
@@ -22,8 +22,6 @@ LOSSES: dict[str, Callable[[Floats], Floats]] = {
     "square": np.square,
     "exponential": lambda size: -np.expm1(-size),
 }
-# An error this near to chance is chance: the last member's is exactly that, but for rounding.
-_CHANCE_MARGIN = 1e-10
 
 
 @dataclass
@@ -100,21 +98,21 @@ def boost(template: Any, sample: Sample, seeds: list[int], learning_rate: float,
         if sample.n_classes
         else _regressing(template, sample, weights, loss)
     )
-    rivals = max(sample.n_classes - 1, 1)
-    chance = rivals / (rivals + 1)
+    n_classes = max(sample.n_classes, 2)
+    chance = (n_classes - 1) / n_classes
     for seed in seeds:
         checkpoint()
         member = step(seed, losses)
         error = weights.mean(losses)
-        if error == 0:
-            # Its weight would be infinite. More than all the others together has the same effect.
+        weight = vote_weight(error, n_classes, learning_rate)
+        if weight == inf:
+            # More than all the others together has the same effect.
             rounds.add(member, 0, 2 * cast + 1, -inf)
             break
-        if error >= chance - _CHANCE_MARGIN:
+        if weight == 0:
             if not rounds.members:
                 rounds.add(member, error, 0, 0)
             break
-        weight = learning_rate * (log1p(-error) - log(error) + log(rivals))
         weights.update(losses, weight)
         cast += weight
         rounds.add(member, error, weight, weights.log_growth - chance * cast)

@@ -1,6 +1,8 @@
 from riata._core.arrays import Floats
 from riata.trees._grow import Grower
 
+def vote_weight(error: float, n_classes: int, learning_rate: float) -> float: ...
+
 class RowWeights:
     values: Floats
     log_growth: float

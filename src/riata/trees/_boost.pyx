@@ -46,6 +46,16 @@ cdef double reweigh(
     return top
 
 
+cpdef double vote_weight(double error, Py_ssize_t n_classes, double learning_rate) noexcept nogil:
+    """SAMME's weight for a member: infinite if it is perfect, and zero if it is no better than chance."""
+    cdef double rivals = n_classes - 1
+    if error == 0:
+        return INFINITY
+    if not error < rivals / (rivals + 1) - CHANCE_MARGIN:
+        return 0
+    return smaller(learning_rate * (log1p(-error) - exact_log(error) + exact_log(rivals)), DBL_MAX)
+
+
 cdef void boost_once(
     const double* loss, Py_ssize_t n, Py_ssize_t n_classes, double learning_rate,
     double* weights, double* logs, double* error, double* vote,
@@ -55,16 +65,14 @@ cdef void boost_once(
     A perfect member and one no better than chance leave the rows' shares as they were.
     """
     cdef Py_ssize_t i
-    cdef double heaviest = 0, rivals = n_classes - 1, whole
+    cdef double heaviest = 0, whole
     for i in range(n):
         heaviest = larger(heaviest, weights[i])
     for i in range(n):
         weights[i] /= heaviest
     error[0] = dot(weights, loss, n) / total(weights, n)
-    vote[0] = INFINITY if error[0] == 0 else 0
-    if 0 < error[0] < rivals / (rivals + 1) - CHANCE_MARGIN:
-        vote[0] = learning_rate * (log1p(-error[0]) - exact_log(error[0]) + exact_log(rivals))
-        vote[0] = smaller(vote[0], DBL_MAX)
+    vote[0] = vote_weight(error[0], n_classes, learning_rate)
+    if 0 < vote[0] < INFINITY:
         for i in range(n):
             logs[i] = log(weights[i]) if weights[i] > 0 else -INFINITY
         reweigh(loss, vote[0], logs, weights, n)
