@@ -22,7 +22,8 @@ from riata.ensembles.out_of_bag import OutOfBag
 from riata.estimators import parameters
 from riata.estimators.summary import figure
 from riata.estimators.tree_base import RowModel, with_class_weights
-from riata.estimators.tree_sample import Sample, draw_seeds, read_sample
+from riata.estimators.tree_sample import Sample, read_sample
+from riata.selection.seeds import draw_seeds
 from riata.trees.answers import add_values, spans_for
 
 # A value in a tree's fit costs about as much as reading this many numbers.

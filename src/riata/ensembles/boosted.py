@@ -27,7 +27,8 @@ from riata.estimators import parameters
 from riata.estimators.summary import figure
 from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from riata.estimators.tree_base import RowClassifier, RowModel, RowRegressor
-from riata.estimators.tree_sample import Sample, draw_seeds, read_rows, read_sample
+from riata.estimators.tree_sample import Sample, read_rows, read_sample
+from riata.selection.seeds import draw_seeds
 from riata.trees._walk import weighted_medians
 from riata.trees.answers import add_values, values_by_tree
 

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from riata._core.stored import public
 from riata._core.threads import thread_map, using_threads
@@ -16,6 +15,7 @@ from riata.estimators.documentation import documented
 from riata.estimators.lars_path import as_path, read_lars_training, read_stop
 from riata.estimators.training import Training
 from riata.linear.lars import Knots, Stop, trace
+from riata.selection.seeds import read_random_state
 
 
 def knot_attributes(training: Training, paths: list[Knots]) -> dict[str, Any]:
@@ -65,7 +65,7 @@ class LarsModel(LinearRegressor):
             X, y, sample_weight, offset, options, penalised=l2 > 0 or stop != Stop()
         )
         if options.get("jitter") is not None:
-            noise = check_random_state(options["random_state"]).uniform(size=(len(training.targets), 1))
+            noise = read_random_state(options["random_state"]).uniform(size=(len(training.targets), 1))
             training = replace(
                 training, targets=training.targets + parameters.number("jitter", options["jitter"]) * noise
             )

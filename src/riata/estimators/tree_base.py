@@ -19,8 +19,9 @@ from riata.estimators.labels import class_weights
 from riata.estimators.summary import Terms, figure
 from riata.estimators.tree_labels import by_set, label_weights, likeliest_labels
 from riata.estimators.tree_options import read_plan
-from riata.estimators.tree_sample import Sample, as_given, draw_seeds, read_rows, read_sample
+from riata.estimators.tree_sample import Sample, as_given, read_rows, read_sample
 from riata.estimators.tree_text import Wording
+from riata.selection.seeds import draw_seeds
 from riata.trees._walk import Answer
 from riata.trees.answers import add_values, places_by_tree, spans_for
 from riata.trees.columns import rank_columns

@@ -12,8 +12,9 @@ from riata._core.threads import checkpoint, using_threads
 from riata.estimators import parameters
 from riata.estimators.tree_base import RowClassifier, RowRegressor, TreeModel
 from riata.estimators.tree_options import tree_documented
-from riata.estimators.tree_sample import Sample, draw_seeds
+from riata.estimators.tree_sample import Sample
 from riata.selection.curve import RULES
+from riata.selection.seeds import draw_seeds
 from riata.selection.validation import cross_validate, held_out_weights, over_folds, score_loss
 from riata.trees._walk import path_losses
 from riata.trees.pruning import pruned, sums_over_leaves, typical_alphas

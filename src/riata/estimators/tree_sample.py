@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils import column_or_1d
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.design import column_label
@@ -43,16 +43,6 @@ def read_rows(model: Any, X: Any) -> Matrix:
     features = read_features(model, X)
     _refuse_infinity(features)
     return walkable(features.matrix)
-
-
-def draw_seeds(random_state: Any, count: int) -> list[int]:
-    """Fewer seeds are the first of more."""
-    try:
-        return check_random_state(random_state).randint(2**31 - 1, size=count).tolist()
-    except ValueError:
-        raise ValueError(
-            f"random_state must be None, a count under 2**32 or a RandomState; got {random_state!r}"
-        ) from None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from sklearn.base import is_classifier
-from sklearn.utils import check_random_state
 
 from riata._core.arrays import Floats, Indices
 from riata._core.progress import Stage, tick
@@ -18,6 +17,7 @@ from riata.estimators.rows import read_target
 from riata.plot.canvas import axes, label_axes, legend, line_style
 from riata.plot.knobs import scale_knob
 from riata.plot.sweeps import Sweep, read_sweep
+from riata.selection.seeds import read_random_state
 
 
 def _indexable(X: Any) -> Any:
@@ -113,7 +113,7 @@ def bias_variance(
     >>> X, y = load_diabetes(return_X_y=True)
     >>> ax = riata.plot.bias_variance(riata.Lasso(), X[:60], y[:60])
     """
-    n_resamples, random = parameters.count("n_resamples", n_resamples, 2), check_random_state(random_state)
+    n_resamples, random = parameters.count("n_resamples", n_resamples, 2), read_random_state(random_state)
     if getattr(model, "_needs_offset", False):
         raise ValueError("model was fitted with an offset, which bias_variance cannot resample")
     rows = _indexable(X)

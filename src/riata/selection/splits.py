@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
-from sklearn.utils import check_random_state
 
 from riata._core.arrays import Indices
 from riata._core.folds import Fold
+from riata.selection.seeds import read_random_state
 
 _DEFAULT_FOLDS = 5
 
@@ -97,13 +97,10 @@ def _own_folds(cv: Any, y: NDArray[Any], groups: Any, stratify: bool, random_sta
         )
     if cv == "loo" and groups is None:
         return [Fold(n, row) for row in np.arange(n)[:, None]]
-    try:
-        shuffled = {
-            "shuffle": True,
-            "random_state": check_random_state(0 if random_state is None else random_state),
-        }
-    except ValueError as error:
-        raise ValueError(f"random_state: {error}") from None
+    shuffled = {
+        "shuffle": True,
+        "random_state": read_random_state(0 if random_state is None else random_state),
+    }
     stratify = stratify and np.unique(y, return_counts=True)[1].max() >= count
     if cv == "loo":
         splitter = LeaveOneGroupOut()
