@@ -15,7 +15,8 @@ LAYERS = [
     ["selection"],
     ["estimators"],
     ["cython_api"],
-    ["kernels", "search", "ensembles", "plot"],
+    ["kernels", "search", "ensembles"],
+    ["plot"],
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 PLUMBING = {"base", "datasets", "exceptions", "metrics", "model_selection", "utils"}

@@ -53,6 +53,9 @@ def test_the_variance_is_that_of_theory_for_a_mean_and_for_least_squares():
         (LassoLars(), "alpha", None),
         (LogisticRegression("l1", standardize=True, tol=1e-12), "C", [0]),
         (LogisticRegression(tol=1e-12), "C", [-2, 2]),
+        (LogisticRegression(class_weight="balanced", tol=1e-12), "C", [1]),
+        (riata.Ridge(), "alpha", None),
+        (riata.DecisionTreeRegressor(), "ccp_alpha", None),
     ],
     ids=lambda item: type(item).__name__,
 )
@@ -61,8 +64,15 @@ def test_one_path_gives_what_a_fit_for_each_value_gives(table, model, knob, cuts
     y, values = y if cuts is None else np.digitize(y, cuts), [0.05, 0.3, 2]
     X = sparse.csr_array(X.to_numpy()) if cuts else X
     separate = parts(Pipeline([("only", model)]), X, y, knob=f"only__{knob}", values=values)
-    monkeypatch.delattr(sweeps.Sweep, "_predict_at")
-    assert_allclose(parts(model, X, y, values=values), separate, rtol=1e-4)
+    monkeypatch.delattr(sweeps, "single")
+    assert_allclose(parts(model, X, y, knob=knob, values=values), separate, rtol=1e-4)
+
+
+def test_the_swept_knob_overrides_the_other_end_of_a_lars_path(table):
+    given, plain = (
+        parts(model, *table, values=[1, 0.1], knob="alpha") for model in (LarsEN(fraction=0.5), LarsEN())
+    )
+    assert_allclose(given, plain)
 
 
 def test_a_cv_model_brings_its_grid_and_its_other_choices(table):

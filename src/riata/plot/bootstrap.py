@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -18,17 +17,7 @@ from riata.plot.canvas import axes, label_axes, legend, line_style
 from riata.plot.knobs import scale_knob
 from riata.plot.sweeps import Sweep, read_sweep
 from riata.selection.seeds import read_random_state
-
-
-def _indexable(X: Any) -> Any:
-    table = nw.from_native(X, eager_only=True, pass_through=True)
-    if isinstance(table, nw.DataFrame):
-        return table
-    return X.tocsr() if hasattr(X, "tocsr") else np.asanyarray(X)
-
-
-def _take(X: Any, rows: Indices) -> Any:
-    return nw.to_native(X[rows], pass_through=True)
+from riata.selection.subsets import take_rows
 
 
 def _decompose(
@@ -44,7 +33,9 @@ def _decompose(
             left = np.flatnonzero(np.bincount(drawn, minlength=n) == 0)
             if len(left):
                 # Residuals, unlike predictions, lose no digits to the target's offset when squared.
-                residual = sweep.predict(_take(X, drawn), y[drawn], _take(X, left)) - targets[left, None]
+                residual = (
+                    sweep.predict(take_rows(X, drawn), y[drawn], take_rows(X, left)) - targets[left, None]
+                )
                 counts[left] += 1
                 sums[left] += residual
                 squares[left] += np.square(residual).sum(axis=2)
@@ -90,8 +81,8 @@ def bias_variance(
     y : array-like of shape (n_samples,) or (n_samples, n_targets)
         The target.
     knob : str, optional
-        The parameter to vary; by default the model's own, such as `alpha` or `C`. Along the penalty of an
-        elastic net, a logistic regression or LARS, each resample costs one path.
+        The parameter to vary; by default the model's own, such as `alpha` or `C`. Along the knob of one of
+        riata's models that has a path, each resample costs one path.
     values : array-like, optional
         Its values, simplest model first. By default, 25 from the grid of the matching CV model.
     n_resamples : int, default=50
@@ -116,7 +107,7 @@ def bias_variance(
     n_resamples, random = parameters.count("n_resamples", n_resamples, 2), read_random_state(random_state)
     if getattr(model, "_needs_offset", False):
         raise ValueError("model was fitted with an offset, which bias_variance cannot resample")
-    rows = _indexable(X)
+    rows = X if hasattr(X, "shape") else np.asanyarray(X)
     if is_classifier(model):
         classes, codes = read_labels(y, rows.shape[0])
         y, targets, n_classes = classes[codes], np.eye(len(classes))[codes], len(classes)

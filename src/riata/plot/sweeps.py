@@ -1,26 +1,23 @@
 """Fit a model at many values of its knob: by one path where it has one, and else one by one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from inspect import signature
 from math import inf
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 import riata
 from riata._core.arrays import Floats
 from riata.estimators import parameters
-from riata.estimators.elastic_net import ElasticNet
 from riata.estimators.explained import Explained
-from riata.estimators.fit_path import fit_path
-from riata.estimators.lars import LarsEN, LassoLars
-from riata.estimators.lars_path import lars_en_path
-from riata.estimators.logistic import LogisticRegression, named_l1_ratio
-from riata.estimators.path import Path
+from riata.estimators.lars import LarsEN
+from riata.estimators.logistic import LogisticRegression
 from riata.plot.models import chosen_knob
+from riata.search.along.families import family_of
+from riata.search.along.stretch import Job, Stretch, changed, single
 
 # An automatic grid is thinned to this many values. More draw a smoother curve, and cost fits or memory.
 _USUAL_VALUES = 25
@@ -28,20 +25,6 @@ _USUAL_VALUES = 25
 
 def _taken_by(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in signature(function).parameters}
-
-
-def _path_function(model: Any, knob: str) -> Callable[..., Path] | None:
-    """A function of X, y and `alphas` that gives the model's whole path, if there is one."""
-    options, kind = model.get_params(), type(model)
-    if knob == "alpha" and kind in (ElasticNet, riata.Lasso):
-        return partial(fit_path, **_taken_by(fit_path, options))
-    if knob == "C" and kind is LogisticRegression and model.class_weight is None:
-        options["l1_ratio"] = named_l1_ratio(model.penalty, model.l1_ratio)
-        return partial(fit_path, **_taken_by(fit_path, options))
-    if knob == "alpha" and kind in (LarsEN, LassoLars) and options.get("jitter") is None:
-        options = _taken_by(lars_en_path, {"max_steps": options.get("max_iter"), **options, "fraction": None})
-        return lambda X, y, alphas: lars_en_path(X, y, **options | {"alpha": np.min(alphas)})
-    return None
 
 
 @dataclass(frozen=True)
@@ -55,31 +38,23 @@ class Sweep:
 
     def predict(self, X: Any, y: Any, rows: Any) -> Floats:
         """Fit X and y, and predict `rows` as (rows, values, outputs): the targets, or each class's share."""
-        function = _path_function(self.model, self.knob)
-        if function is None:
-            return np.stack([self._predict_at(value, X, y, rows) for value in self.values], axis=1)
-        alphas = parameters.numbers("values", self.values, ends="(]" if self.n_classes else "[)")
-        if self.n_classes:
-            alphas, function = 1 / (alphas * len(y)), partial(function, family=self._family)
-        path = function(X, y, alphas=alphas)
-        # A limit on its steps may end a LARS path early, and the model then stays as it was.
-        predicted = path.predict(rows, np.maximum(alphas, path.alphas[-1]))
-        return (
-            np.stack([1 - predicted, predicted], axis=2) if self.n_classes == 2 else np.atleast_3d(predicted)
-        )
+        shares = bool(self.n_classes) and hasattr(self.model, "predict_proba")
+        columns = {}
+        for stretch in self._stretches(X, y):
+            columns |= dict(zip(stretch.places, stretch.predict(rows, shares).swapaxes(0, 1), strict=True))
+        answers = np.stack([columns[place] for place in range(len(self.values))], axis=1)
+        if self.n_classes and not shares:
+            answers = np.equal.outer(answers, np.arange(self.n_classes))
+        return answers.astype(np.float64, copy=False)
 
-    @property
-    def _family(self) -> str:
-        return "binomial" if self.n_classes == 2 else "multinomial"
-
-    def _predict_at(self, value: Any, X: Any, y: Any, rows: Any) -> Floats:
-        model = clone(self.model).set_params(**{self.knob: value}).fit(X, y)
-        if hasattr(model, "predict_proba"):
-            return np.asarray(model.predict_proba(rows))
-        predicted = np.asarray(model.predict(rows))
-        if is_classifier(model):
-            return np.equal.outer(predicted, model.classes_).astype(np.float64)
-        return predicted.reshape(len(predicted), -1)
+    def _stretches(self, X: Any, y: Any) -> Iterator[Stretch]:
+        family, settings = family_of(self.model), [{self.knob: value} for value in self.values]
+        if family is not None and self.knob in family.knobs and family.shares(self.model):
+            blank = clone(self.model)
+            yield from family.fit(Job([changed(blank, setting) for setting in settings], X, y, {}))
+        else:
+            for place, setting in enumerate(settings):
+                yield single(place, clone(self.model).set_params(**setting).fit(X, y))
 
 
 def _plain_model(model: Any) -> Any:
@@ -116,9 +91,11 @@ def read_sweep(model: Any, knob: str | None, values: Any, X: Any, y: Any, n_clas
         raise ValueError(f"values must list the values of {knob} to try, simplest model first")
     parameters.numbers("values", values, -inf, ends="(]")
     # A level that one resample lacks is no error.
-    settings = {name: "ignore" for name in options if name.rpartition("__")[2] == "unseen"}
+    settings: dict[str, Any] = {name: "ignore" for name in options if name.rpartition("__")[2] == "unseen"}
     if knob == "C" and isinstance(model, LogisticRegression) and model.penalty is None:
         settings["penalty"] = "elasticnet"  # None would override every value of C
+    if knob in ("alpha", "fraction") and isinstance(model, LarsEN):
+        settings |= {"alpha": None, "fraction": None}  # it takes only one of them
     return Sweep(
         clone(model).set_params(**settings), knob, np.atleast_1d(np.asarray(values, object)), n_classes
     )

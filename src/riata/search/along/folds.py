@@ -1,29 +1,26 @@
-"""Which parameters a model's candidates can share a fit over, and their scores in every fold.
+"""The scores of a model's candidates in every fold, from the fits that they share.
 
 Each fold reads its own training rows just as `fit` would, so its categories, classes, class weights and
 scaling are those of a separate fit.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
 from inspect import signature
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-import riata
 from riata._core.arrays import Floats, Indices
 from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
-from riata.search.along import linear, neighbors, trees
-from riata.search.along.scores import Scored, rows_of
-from riata.search.along.stretch import Job, Stretch, changed
+from riata.search.along import trees
+from riata.search.along.families import Family, family_of
+from riata.search.along.scores import Scored
+from riata.search.along.stretch import Job, changed
+from riata.selection.subsets import params_of, take_rows
 
-# With fewer rounds than this, a fit from nothing may stop well short of one that starts from its neighbour.
-_AMPLE_ROUNDS = 100
 # Up to this many values in X, a fold's own steps are too short to share out, so folds run side by side.
 # Past it they take turns, and only one copy of the training rows is held.
 _SMALL = 1 << 21
@@ -31,82 +28,24 @@ _SMALL = 1 << 21
 _WORK = 30
 
 
-def _has_ample_rounds(model: Any) -> bool:
-    return isinstance(model.max_iter, Integral) and int(model.max_iter) >= _AMPLE_ROUNDS
-
-
-@dataclass(frozen=True)
-class _Family:
-    """A later stretch replaces an earlier one's scores. `shares(model)` says if its options allow this."""
-
-    knobs: tuple[str, ...]
-    fit: Callable[[Job], Iterator[Stretch]]
-    shares: Callable[[Any], bool] = lambda model: True
-
-
-_FAMILIES = {
-    "ElasticNet": _Family(("alpha", "l1_ratio"), linear.elastic_net, _has_ample_rounds),
-    "Lasso": _Family(("alpha",), linear.elastic_net, _has_ample_rounds),
-    "LogisticRegression": _Family(("C", "l1_ratio"), linear.logistic, _has_ample_rounds),
-    "Ridge": _Family(("alpha",), linear.ridge, lambda model: model.positive is False),
-    "LinearSVC": _Family(
-        ("C",), linear.linear_svc, lambda model: model.penalty == "l2" and _has_ample_rounds(model)
-    ),
-    "LarsEN": _Family(("alpha", "fraction", "l2"), linear.lars),
-    "LassoLars": _Family(("alpha",), linear.lars, lambda model: model.jitter is model.max_iter is None),
-    "Lars": _Family(("n_nonzero_coefs",), linear.lars, lambda model: model.jitter is None),
-    "LocalRegression": _Family(
-        ("n_neighbors", "span", "bandwidth"),
-        neighbors.local_regression,
-        lambda model: not model.robust_iterations,
-    ),
-} | {
-    name + task: family
-    for task in ("Classifier", "Regressor")
-    for name, family in {
-        "KNeighbors": _Family(("n_neighbors", "weights"), neighbors.k_neighbors),
-        "DecisionTree": _Family(("ccp_alpha",), trees.pruning),
-        "AdaBoost": _Family(("n_estimators",), trees.boosting),
-        "RandomForest": _Family(("n_estimators",), trees.bagging),
-        "Bagging": _Family(("n_estimators",), trees.bagging),
-    }.items()
-}
-
-
 def _is_pipeline(estimator: Any) -> bool:
     # A subclass may fit in its own way, as those that resample do.
     return (type(estimator).__module__, type(estimator).__name__) == ("sklearn.pipeline", "Pipeline")
 
 
-def _last_step(estimator: Any) -> tuple[str, Any, _Family | None]:
+def _last_step(estimator: Any) -> tuple[str, Any, Family | None]:
     """The prefix of the final model's parameters, that model, and its family."""
     prefix = ""
     while _is_pipeline(estimator) and estimator.steps:
         name, estimator = estimator.steps[-1]
         prefix += f"{name}__"
-    name = type(estimator).__name__
-    return (
-        prefix,
-        estimator,
-        _FAMILIES[name] if name in _FAMILIES and getattr(riata, name) is type(estimator) else None,
-    )
+    return prefix, estimator, family_of(estimator)
 
 
 def knobs(estimator: Any) -> tuple[str, ...]:
     """The parameters over which one call of `fold_scores` can range."""
     prefix, _, family = _last_step(estimator)
     return () if family is None else tuple(prefix + name for name in family.knobs)
-
-
-def _params_of(params: Mapping[str, Any], rows: Indices, n_rows: int) -> dict[str, Any]:
-    def is_by_row(value: Any) -> bool:
-        return (
-            len(value) == n_rows
-            if isinstance(value, list | tuple)
-            else getattr(value, "shape", ())[:1] == (n_rows,)
-        )
-
-    return {name: rows_of(value, rows) if is_by_row(value) else value for name, value in params.items()}
 
 
 def _fit_earlier_steps(estimator: Any, X: Any, y: Any, params: Mapping[str, Any]) -> tuple[list[Any], Any]:
@@ -167,20 +106,22 @@ def fold_scores(
     score_params = {name: value for name, value in score_params.items() if value is not None}
 
     def scored(heads: list[Any], rows: Indices) -> Scored:
-        given = seen = rows_of(X, rows)
+        given = seen = take_rows(X, rows)
         for head in heads:
             for _, step in head.steps:
                 seen = seen if step is None or isinstance(step, str) else step.transform(seen)
-        params = _params_of(score_params, rows, n_rows)
-        return Scored(seen, rows_of(y, rows), len(rows), params, given, lambda last: _assembled(heads, last))
+        params = params_of(score_params, rows, n_rows)
+        return Scored(
+            seen, take_rows(y, rows), len(rows), params, given, lambda last: _assembled(heads, last)
+        )
 
     def one_fold(fold: tuple[Any, Any]) -> Floats:
         train, test = (np.arange(n_rows)[rows] for rows in fold)
-        blank, known = clone(model), rows_of(y, train)
+        blank, known = clone(model), take_rows(y, train)
         heads, seen = _fit_earlier_steps(
-            estimator, rows_of(X, train), known, _params_of(fit_params, train, n_rows)
+            estimator, take_rows(X, train), known, params_of(fit_params, train, n_rows)
         )
-        job = Job([changed(blank, change) for change in changes], seen, known, _params_of(own, train, n_rows))
+        job = Job([changed(blank, change) for change in changes], seen, known, params_of(own, train, n_rows))
         sides = [scored(heads, rows) for rows in (test, train)[: 1 + train_scores]]
         result = np.full((len(settings), len(scorers), len(sides)), np.nan)
         with using_threads(n_jobs):

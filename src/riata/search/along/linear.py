@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from riata._core.arrays import Floats
 from riata._core.design import require_finite
@@ -27,6 +26,7 @@ from riata.estimators.ridge_training import fit_attributes, read_ridge_training,
 from riata.estimators.svm.labelled import linear_attributes, machines, read_labelled
 from riata.estimators.svm.linear import LinearSettings
 from riata.estimators.training import Training, read_training
+from riata.linear._chances import both_sides
 from riata.linear.families import FAMILIES
 from riata.linear.lars import Knots, Stop, trace
 from riata.linear.path import PathFit
@@ -57,7 +57,7 @@ def _stretch(
             return FAMILIES[first._family].response(link)
         if link.shape[2] > 1:
             return FAMILIES["multinomial"].response(link) if shares else link.argmax(axis=2)
-        return np.asarray(special.expit(link * [-1, 1]) if shares else link[..., 0] > 0)
+        return both_sides(link.ravel()).reshape(*link.shape[:2], 2) if shares else link[..., 0] > 0
 
     first = model(0)
     return Stretch(places, lambda index: model(index) if index else first, answers)

@@ -15,6 +15,7 @@ from riata.estimators.labels import read_labels
 from riata.estimators.rows import read_target, read_weight
 from riata.search.along.stretch import Stretch
 from riata.selection.pooled import recorded
+from riata.selection.subsets import take_rows
 
 # The most predictions that are held at once (32 MiB). Fewer would repeat each call's overhead more often.
 _HELD = 1 << 22
@@ -28,32 +29,6 @@ _OF_TARGETS = {
     "neg_mean_absolute_error": "size",
 }
 _OF_CLASSES = {"accuracy": "hit", "neg_log_loss": "log"}
-
-
-def rows_of(values: Any, rows: Indices) -> Any:
-    """Some rows of an array, list, sparse matrix, table or column, in the same kind of container."""
-    if hasattr(values, "tocsr"):
-        return values.tocsr()[rows]
-    if isinstance(values, list | tuple):
-        return [values[row] for row in rows.tolist()]
-    if isinstance(values, np.ndarray) or not hasattr(values, "take"):
-        return values[rows]
-    return values.take(rows)
-
-
-def _answers(stretch: Stretch, X: Any, shares: bool) -> NDArray[Any]:
-    if stretch.answers is not None:
-        return stretch.answers(X, shares)
-
-    def answer(model: Any) -> NDArray[Any]:
-        if shares:
-            return np.asarray(model.predict_proba(X))
-        predicted = model.predict(X)
-        if hasattr(model, "classes_"):
-            return np.asarray(np.searchsorted(model.classes_, predicted))
-        return np.asarray(predicted.reshape(len(predicted), -1))
-
-    return np.stack([answer(stretch.model(index)) for index in range(len(stretch.places))], axis=1)
 
 
 @dataclass(frozen=True)
@@ -112,14 +87,14 @@ class Scored:
         for top in range(0, self.n_rows, height):
             checkpoint()
             rows = np.arange(top, min(top + height, self.n_rows))
-            X, losses = self.X if len(rows) == self.n_rows else rows_of(self.X, rows), {}
+            X, losses = self.X if len(rows) == self.n_rows else take_rows(self.X, rows), {}
             if "log" in kinds:
-                shares = _answers(stretch, X, True)[rows - top, :, truth[rows]]
+                shares = stretch.predict(X, True)[rows - top, :, truth[rows]]
                 losses["log"] = np.log(np.clip(shares, _EPSILON, 1 - _EPSILON))
             if "hit" in kinds:
-                losses["hit"] = _answers(stretch, X, False) == truth[rows, None]
+                losses["hit"] = stretch.predict(X, False) == truth[rows, None]
             if classes is None:
-                error = _answers(stretch, X, False)
+                error = stretch.predict(X, False)
                 error -= truth[rows, None]
                 losses = {"size": np.abs(error)} if "size" in kinds else {}
                 losses["square"] = np.square(error, out=error)
@@ -170,7 +145,7 @@ class Scored:
         for index, column in np.argwhere(~np.isfinite(result)).tolist():
             # A named scorer asks for nothing but predictions.
             if recordable and isinstance(scorers[column], str):
-                answers = _answers(stretch, self.X, classes is not None) if answers is None else answers
+                answers = stretch.predict(self.X, classes is not None) if answers is None else answers
                 own = answers[:, index]
                 seen = recorded(own.reshape(np.shape(self.y)) if classes is None else own, classes)
             else:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 Key = TypeVar("Key", bound=Hashable)
@@ -23,6 +24,21 @@ class Stretch:
     answers: Callable[[Any, bool], NDArray[Any]] | None = None
     #: Whether making one model and predicting with it costs about as much as all the `answers`.
     dear: bool = False
+
+    def predict(self, X: Any, shares: bool) -> NDArray[Any]:
+        """The `answers`, from one model after another if there is no quicker way."""
+        if self.answers is not None:
+            return self.answers(X, shares)
+
+        def answer(model: Any) -> NDArray[Any]:
+            if shares:
+                return np.asarray(model.predict_proba(X))
+            predicted = np.asarray(model.predict(X))
+            if hasattr(model, "classes_"):
+                return np.asarray(np.searchsorted(model.classes_, predicted))
+            return predicted.reshape(len(predicted), -1)
+
+        return np.stack([answer(self.model(index)) for index in range(len(self.places))], axis=1)
 
 
 @dataclass(frozen=True)
