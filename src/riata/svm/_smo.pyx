@@ -10,7 +10,7 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 from riata._core._workspace cimport Workspace
 from riata._core.vector cimport add_four, add_scaled, copy, dot, fill, larger, padded, smaller, total
 from riata.svm._kernels cimport RBF, Formula
-from riata.svm._line cimport Objective, Primal, relative_gap
+from riata.svm._objective cimport Objective, Primal, relative_gap
 
 import numpy as np
 

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from riata._core.arrays import Floats, Indices
 from riata._core.moments import row_moments
 from riata._core.threads import checkpoint
-from riata.svm._sweeps import solve_plus_identity
+from riata.svm._newton import solve_plus_identity
 from riata.svm.examples import Examples
 
 # The largest systems to factor: time grows with the cube, and Ctrl-C waits for it. A sparse matrix's

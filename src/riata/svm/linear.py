@@ -5,7 +5,9 @@ from math import inf
 import numpy as np
 
 from riata._core.threads import checkpoint
-from riata.svm._sweeps import Machine, Newton, Sweeps
+from riata.svm._machine import Machine
+from riata.svm._newton import Newton
+from riata.svm._sweeps import Sweeps
 from riata.svm.examples import Examples
 from riata.svm.hessian import Hessian, largest_system
 from riata.svm.objective import ROUNDING_GAP, Answer, InseparableError, Objective

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from riata._core.arrays import Floats
-from riata.svm._line import Objective, relative_gap
+from riata.svm._objective import Objective, relative_gap
 
 __all__ = ["ROUNDING_GAP", "Answer", "InseparableError", "Objective", "relative_gap"]
 

@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from riata._core.arrays import Floats, Indices
+from riata.svm._machine import Machine
 from riata.svm._rows import GramRows
 from riata.svm._smo import OVERFLOW
 from riata.svm._steps import Steps
-from riata.svm._sweeps import Machine, Sweeps
+from riata.svm._sweeps import Sweeps
 from riata.svm.decomposition import KernelSolver
 from riata.svm.examples import Examples
 from riata.svm.kernels import Kernel, Points

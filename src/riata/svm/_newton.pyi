@@ -1,0 +1,9 @@
+from riata._core.arrays import Floats
+from riata.svm._machine import Machine
+from riata.svm.hessian import Hessian
+
+class Newton:
+    def __init__(self, machine: Machine, hessian: Hessian, most_rows: int) -> None: ...
+    def solve(self, tol: float, max_iter: int, spread: Floats, ceiling: float) -> None: ...
+
+def solve_plus_identity(matrix: Floats, right: Floats) -> Floats: ...
