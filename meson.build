@@ -44,7 +44,7 @@ kernels = {
     '_quadratic', '_cholesky', '_screen', '_working_set', '_descent', '_path',
     '_lars', '_direct', '_losses', '_coupled', '_newton', '_chances', '_unpack', '_leave_out', '_evidence',
   ],
-  'svm': ['_rows', '_line', '_sweeps', '_steps', '_epoch', '_kernels', '_smo'],
+  'svm': ['_rows', '_objective', '_machine', '_sweeps', '_newton', '_steps', '_epoch', '_kernels', '_smo'],
   'neighbors': [
     '_pool', '_rows', '_grow', '_walk', '_scan', '_stages', '_averages', '_local', '_single', '_sliding',
   ],

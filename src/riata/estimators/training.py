@@ -7,15 +7,14 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from riata._core.arrays import Floats, Indices
 from riata._core.folds import Fold
 from riata.estimators import parameters
+from riata.estimators.classes import read_classes, scorable_folds
 from riata.estimators.column_options import read_bounds, read_penalty_factor
 from riata.estimators.features import Features, learn_features
-from riata.estimators.labels import class_weights, read_labels
 from riata.estimators.rows import Rows, read_offset, read_target, read_weight, weighted_rows
 from riata.linear.families import FAMILIES, Family
 from riata.linear.glm import GlmProblem
@@ -89,21 +88,14 @@ class Training:
         )
         if self.family.loss is None:
             return folds
-        folds = [usable for fold in folds if (usable := self._usable(fold)) is not None]
+        if self.family.classifies:
+            return scorable_folds(folds, self.learnt["classes_"].searchsorted(self.rows.y))
+        folds = [fold for fold in folds if self.targets[fold.train].any(axis=0).all()]
         if not folds:
-            lack = "a second class" if self.family.classifies else "a positive count"
-            raise ValueError(f"cv has no fold that can be scored: the training rows of each lack {lack}")
+            raise ValueError(
+                "cv has no fold that can be scored: the training rows of each lack a positive count"
+            )
         return folds
-
-    def _usable(self, fold: Fold) -> Fold | None:
-        train = fold.train
-        mean = self.targets[train].mean(axis=0)
-        if not self.family.coupled:
-            return fold if ((mean > 0) & ((mean < 1) | (not self.family.classifies))).all() else None
-        test = fold.test[self.targets[fold.test] @ mean > 0]
-        if np.count_nonzero(mean) < 2 or not len(test):
-            return None
-        return fold if len(test) == len(fold.test) else Fold(fold.n_rows, test, train)
 
     @property
     def enough_gap(self) -> float:
@@ -128,18 +120,13 @@ class Training:
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
-def _class_targets(classes: NDArray[Any], codes: Indices, family: str) -> tuple[NDArray[Any], Floats, Family]:
-    """The classes that occur, the indicators that the loss reads, and the family that suits them."""
-    present = np.flatnonzero(np.bincount(codes))
-    if len(present) < 2:
-        raise ValueError(
-            f"y has only one class of positive weight, {classes[present].tolist()[0]!r}; two are needed"
-        )
-    if family == "binomial" and len(present) > 2:
-        raise ValueError(f'y has {len(present)} classes, and family="binomial" takes two; use "multinomial"')
-    coupled = family == "multinomial" or len(present) > 2
-    indicators = np.equal.outer(present if coupled else present[1:], codes).T.astype(np.float64)
-    return classes[present], indicators, FAMILIES["multinomial" if coupled else "binomial"]
+def _class_targets(n_classes: int, places: Indices, family: str) -> tuple[Floats, Family]:
+    """The indicators that the loss reads, and the family that suits them."""
+    if family == "binomial" and n_classes > 2:
+        raise ValueError(f'y has {n_classes} classes, and family="binomial" takes two; use "multinomial"')
+    coupled = family == "multinomial" or n_classes > 2
+    indicators = np.equal.outer(np.arange(0 if coupled else 1, n_classes), places).T.astype(np.float64)
+    return indicators, FAMILIES["multinomial" if coupled else "binomial"]
 
 
 def _require_counts(targets: Floats) -> None:
@@ -165,17 +152,10 @@ def read_training(
     given = weight = read_weight(sample_weight, n)
     class_weight = options.get("class_weight")
     if family_name == "logistic" or FAMILIES[family_name].classifies:
-        classes, codes = read_labels(y, n)
-        if class_weight is not None:
-            weight = class_weights(class_weight, classes, codes, given)[codes] * (
-                1 if given is None else given
-            )
-        kept = codes if weight is None else codes[weight / max(weight.max(), 1e-300) > 0]
-        if not len(kept):
-            raise ValueError("class_weight is zero for every class")
-        y = codes
-        learnt["classes_"], targets, family = _class_targets(classes, kept, family_name)
-        rows = weighted_rows(features, classes[codes], weight, read_offset(offset, n, targets.shape[1]))
+        learnt["classes_"], _, labels, y, places, weight = read_classes(y, n, given, class_weight)
+        kept = places if weight is None else places[weight / weight.max() > 0]
+        targets, family = _class_targets(len(learnt["classes_"]), kept, family_name)
+        rows = weighted_rows(features, labels[y], weight, read_offset(offset, n, targets.shape[1]))
     else:
         y, family = read_target(y, n), FAMILIES[family_name]
         rows = weighted_rows(features, y, weight, read_offset(offset, n, y.size // n))
