@@ -39,7 +39,7 @@ class Sweep:
     def predict(self, X: Any, y: Any, rows: Any) -> Floats:
         """Fit X and y, and predict `rows` as (rows, values, outputs): the targets, or each class's share."""
         shares = bool(self.n_classes) and hasattr(self.model, "predict_proba")
-        columns = {}
+        columns: dict[int, Any] = {}
         for stretch in self._stretches(X, y):
             columns |= dict(zip(stretch.places, stretch.predict(rows, shares).swapaxes(0, 1), strict=True))
         answers = np.stack([columns[place] for place in range(len(self.values))], axis=1)
