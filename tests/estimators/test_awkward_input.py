@@ -21,10 +21,15 @@ def test_one_column_in_large_units_does_not_hide_the_others(column, unit):
     assert riata.LassoCV().fit(X, y).score(X, y) > 0.9
 
 
-def test_an_offset_too_large_to_square_is_refused():
+@pytest.mark.parametrize(
+    "model",
+    [riata.Lasso(), riata.Ridge(), riata.Ridge(positive=True), riata.RidgeCV(), riata.BayesianRidge()],
+    ids=repr,
+)
+def test_an_offset_too_large_to_square_is_refused(model):
     X, y = data.regression()
     with pytest.raises(ValueError, match="offset"):
-        riata.Lasso().fit(X, y, offset=1e200 * X[:, 0])
+        model.fit(X, y, offset=1e200 * X[:, 0])
 
 
 @pytest.mark.parametrize(("name", "value"), [("cv", [1, 2, 3]), ("random_state", "a")])

@@ -49,7 +49,7 @@ def ridge_problem(training: Training, *, penalised: bool = True) -> RidgeProblem
         np.where(free, 1, settings.penalty_factor),
         free | (not penalised),
     )
-    targets = training.targets if rows.offset is None else training.targets - rows.offset
+    targets = training.less_offset()
     return RidgeProblem(rows.X, targets, rows.weight, penalty, names=training.features.names)
 
 
@@ -89,7 +89,7 @@ def positive_attributes(training: Training, alphas: Floats) -> dict[str, Any]:
     """Fit under `positive=True`, which is the elastic net's descent without its lasso part."""
     settings = replace(training.settings, tol=max(training.settings.tol**2, _FINEST_GAP))
     training, rows = replace(training, settings=settings), training.rows
-    targets = training.targets if rows.offset is None else training.targets - rows.offset
+    targets = training.less_offset()
     coef, intercept = np.empty((len(alphas), rows.X.shape[1])), np.empty(len(alphas))
     rounds, gap = np.empty(len(alphas), np.intp), 0.0
     for alpha in np.unique(alphas):

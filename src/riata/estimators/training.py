@@ -65,6 +65,15 @@ class Training:
         given = self.scoring_weight
         return np.ones(len(self.targets)) if given is None else given / given.max()
 
+    def less_offset(self) -> Floats:
+        """What least squares fits."""
+        if self.rows.offset is None:
+            return self.targets
+        targets = self.targets - self.rows.offset
+        if np.abs(targets).max() > 1e150:
+            raise ValueError("offset is too large to square, above 1e150; change its units and y's")
+        return targets
+
     def problem(self, *, thorough: bool, folds: Sequence[Fold] = ()) -> Problem:
         rows, names = self.rows, self.features.names
         if self.family.loss is not None:
@@ -74,9 +83,7 @@ class Training:
                 "balanced": self.balanced,
             }
             return GlmProblem(rows.X, self.targets, rows.weight, self.settings, names=names, **options)
-        targets = self.targets if rows.offset is None else self.targets - rows.offset
-        if rows.offset is not None and np.abs(targets).max() > 1e150:
-            raise ValueError("offset is too large to square, above 1e150; change its units and y's")
+        targets = self.less_offset()
         return Problem(
             rows.X, targets, rows.weight, self.settings, thorough=thorough, folds=folds, names=names
         )
