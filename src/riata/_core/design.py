@@ -12,6 +12,7 @@ from riata._core._sketch import Sketch
 from riata._core._sparse import SparseDesign
 from riata._core._sparse_rows import SparseRows
 from riata._core.arrays import Floats, Matrix
+from riata._core.compressed import canonical
 from riata._core.threads import pieces, thread_map
 
 # A sparse column is not centred, which costs digits once its mean lies many deviations from zero. Then it
@@ -87,10 +88,7 @@ class DesignMatrix:
         if isinstance(X, np.ndarray):
             self.kernel = DenseDesign(X)
             return
-        columns = _by_column(X)
-        if not columns.has_canonical_format:
-            columns = columns.copy()
-            columns.sum_duplicates()
+        columns = canonical(_by_column(X))
         self.X, self._shift = columns, np.zeros(X.shape[1]) if shift is None else shift
         if shift is not None:
             columns = _shifted(columns, shift)

@@ -10,10 +10,10 @@ from scipy import sparse
 from sklearn.metrics import r2_score
 
 from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.compressed import canonical_rows
 from riata._core.threads import checkpoint, thread_map
 from riata.estimators.tree_labels import by_set
 from riata.estimators.tree_sample import Sample, as_given
-from riata.trees.answers import walkable
 
 # Members judged at once: more keep more threads busy, and hold more of their answers in memory.
 _BATCH = 16
@@ -85,7 +85,7 @@ class OutOfBag:
 
         def error() -> float:
             checkpoint()
-            return float(share @ sample.losses(self.answers(member, walkable(X)), rows))
+            return float(share @ sample.losses(self.answers(member, canonical_rows(X)), rows))
 
         base = error()
         for column in self.used(member):

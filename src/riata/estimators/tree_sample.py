@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.compressed import canonical_rows
 from riata._core.design import column_label
 from riata._core.folds import Fold
 from riata.estimators.features import Features, learn_features, read_features
@@ -22,7 +23,6 @@ from riata.estimators.tree_labels import (
     read_label_sets,
 )
 from riata.selection.splits import make_folds
-from riata.trees.answers import walkable
 
 # A node has 29 bits for its feature, and its children's numbers are 32-bit.
 _MOST_ROWS, _MOST_COLUMNS = 2**30 - 1, 2**29 - 1
@@ -42,7 +42,7 @@ def read_rows(model: Any, X: Any) -> Matrix:
     model._require_fitted()
     features = read_features(model, X)
     _refuse_infinity(features)
-    return walkable(features.matrix)
+    return canonical_rows(features.matrix)
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ def read_sample(
         if not several and targets.ndim > 1:
             targets = column_or_1d(targets, warn=not hasattr(y, "columns"))
         targets = targets.reshape(n, -1)
-    sample = Sample(features, learnt, walkable(features.matrix), targets, weight, classes, sets)
+    sample = Sample(features, learnt, canonical_rows(features.matrix), targets, weight, classes, sets)
     if weight is None:
         return sample
     if not weight.max() < np.finfo(float).max / n:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.threads import pieces, thread_map
@@ -14,15 +13,6 @@ from riata.trees._walk import Answer, Packed, Walker
 _WORK = 30
 # Each piece of a prediction reads every tree, so it should have rows enough to pay for that.
 _FEWEST_ROWS = 500
-
-
-def walkable(X: Matrix) -> Matrix:
-    """X as trees read it: if it is sparse, in rows whose columns are sorted and distinct."""
-    if isinstance(X, np.ndarray) or (X.format == "csr" and X.has_canonical_format):
-        return X
-    rows = sparse.csr_array(X, copy=True)
-    rows.sum_duplicates()
-    return rows
 
 
 def spans_for(n_rows: int, n_trees: int) -> list[tuple[int, int]]:

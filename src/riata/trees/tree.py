@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.compressed import canonical_rows
 from riata._core.stored import Stored, public
 from riata.trees import _walk
 from riata.trees._grow import NODE
-from riata.trees.answers import places_by_tree, walkable
+from riata.trees.answers import places_by_tree
 
 Places: TypeAlias = NDArray[np.int32]
 
@@ -46,7 +47,7 @@ def _checked_rows(X: Any) -> Matrix:
         raise ValueError(f"X is a sparse matrix in {X.format} format; convert it with tocsr()")
     if X.ndim != 2:
         raise ValueError(f"X must have rows and columns; got shape {X.shape}")
-    return walkable(X)
+    return canonical_rows(X)
 
 
 @public
