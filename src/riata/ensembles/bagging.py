@@ -12,8 +12,8 @@ from riata.ensembles.bagged import Bagged
 from riata.ensembles.members import columns_of, inherit_tags, require_kind
 from riata.estimators import parameters
 from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from riata.estimators.tree_base import RowClassifier, RowRegressor
 from riata.estimators.tree_options import read_part, tree_documented
+from riata.estimators.tree_outputs import RowClassifier, RowRegressor
 from riata.estimators.tree_sample import read_rows
 
 

@@ -26,7 +26,7 @@ from riata.ensembles.rounds import LOSSES, Rounds, boost
 from riata.estimators import parameters
 from riata.estimators.summary import figure
 from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from riata.estimators.tree_base import RowClassifier, RowModel, RowRegressor
+from riata.estimators.tree_outputs import RowClassifier, RowModel, RowRegressor
 from riata.estimators.tree_sample import Sample, read_rows, read_sample
 from riata.selection.seeds import draw_seeds
 from riata.trees._walk import weighted_medians

@@ -12,8 +12,8 @@ from riata._core.stored import public
 from riata.ensembles.bagged import Bagged
 from riata.ensembles.members import mean_importances
 from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from riata.estimators.tree_base import LabelsClassifier, RowRegressor
 from riata.estimators.tree_options import read_part, tree_documented
+from riata.estimators.tree_outputs import LabelsClassifier, RowRegressor
 from riata.estimators.tree_sample import read_rows
 from riata.trees._walk import Answer
 from riata.trees.answers import places_by_tree

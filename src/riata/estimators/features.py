@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_array
 
-from riata._core._buffer import Order, sparse_order
 from riata._core.arrays import Floats, Matrix
 from riata._core.design import column_label
 from riata._core.threads import using_threads
 from riata.estimators import parameters
+from riata.estimators.matrices import as_dense, as_matrix, require_cells
 from riata.estimators.rows import read_weight
 from riata.estimators.tables.encoding import encode, match_columns, read_categories
 from riata.estimators.tables.layout import Layout, array_names, spread_option
@@ -81,92 +80,10 @@ class FittedColumns:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
 
 
-def _compressed(X: Any) -> Matrix:
-    """A new float64 CSR or CSC array. SciPy's conversions trust the indices, so its checks come first."""
-    if X.format == "lil" and list(map(len, X.rows)) != list(map(len, X.data)):
-        raise ValueError("its rows and data differ in length")
-    if X.format == "bsr":
-        X = sparse.bsr_array((X.data, X.indices, X.indptr), shape=X.shape)
-        _compressed(sparse.csr_array((np.ones(len(X.data)), X.indices, X.indptr), _block_shape(X)))
-    if X.format not in ("csr", "csc"):
-        X = X.astype(np.float64).asformat("csr" if X.format in ("lil", "bsr") else "csc")
-    container = sparse.csr_array if X.format == "csr" else sparse.csc_array
-    data, indices, indptr = map(np.ascontiguousarray, (X.data, X.indices, X.indptr))
-    matrix = container((np.require(data, np.float64, "A"), indices, indptr), shape=X.shape)
-    matrix.check_format(full_check=True)
-    if sparse_order(matrix) == Order.MALFORMED:
-        raise ValueError("indptr must rise from 0 to the number of entries")
-    return matrix
-
-
-def _block_shape(X: sparse.bsr_array) -> tuple[int, int]:
-    return X.shape[0] // X.blocksize[0], X.shape[1] // X.blocksize[1]
-
-
-def _as_sparse(X: Any) -> Matrix:
-    if X.ndim != 2:
-        raise ValueError(f"X must have rows and columns; got a sparse array of shape {X.shape}")
-    if max(X.shape) >= 2**31:
-        raise ValueError(f"sparse X has shape {X.shape}, and each side must be under 2**31")
-    order = sparse_order(X)
-    if order != Order.MALFORMED:
-        # A new container, since the user's may remember an order that its indices no longer have.
-        matrix = sparse.csr_array(X) if X.format == "csr" else sparse.csc_array(X)
-        matrix.has_canonical_format = order == Order.CANONICAL
-        return matrix
-    if X.dtype.kind == "c":
-        raise ValueError("Complex data not supported in X")
-    try:
-        return _compressed(X)
-    except ValueError as error:
-        raise ValueError(f"X is a malformed sparse matrix: {error}") from None
-
-
-def _converted(X: Any) -> NDArray[Any]:
-    if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
-        raise ValueError("X holds dates or times; turn them into numbers, such as days since a start")
-    try:
-        return np.asarray(
-            check_array(
-                np.asarray(X) if isinstance(X, np.matrix) else X,
-                dtype=[np.float64, np.float32],
-                ensure_all_finite=False,
-                ensure_min_samples=0,
-                ensure_min_features=0,
-                input_name="X",
-            )
-        )
-    except ValueError as error:
-        if "could not convert string" not in str(error):
-            raise
-        raise ValueError(f"X is an array with text ({error}); pass a DataFrame to use text columns") from None
-
-
-def _as_dense(X: Any) -> Matrix:
-    if np.ma.is_masked(X):
-        raise ValueError("X has masked values; drop or impute those rows")
-    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in (np.float64, np.float32):
-        X = _converted(X)
-    usable = (X.flags.c_contiguous or X.flags.f_contiguous) and X.flags.aligned
-    return X if usable else np.array(X, order="C")
-
-
-def _require_cells(shape: tuple[int, ...]) -> None:
-    for size, unit in zip(shape, ("sample(s)", "feature(s)"), strict=True):
-        if not size:
-            raise ValueError(f"X has 0 {unit} (shape={shape}) while a minimum of 1 is required.")
-
-
-def _as_matrix(X: Any) -> Matrix:
-    matrix = _as_sparse(X) if sparse.issparse(X) else _as_dense(X)
-    _require_cells(matrix.shape)
-    return matrix
-
-
 def _as_table(X: Any) -> Table | None:
     table = None if isinstance(X, np.ndarray | list) or sparse.issparse(X) else as_table(X)
     if table is not None:
-        _require_cells((table.n_rows, len(table.labels)))
+        require_cells((table.n_rows, len(table.labels)))
     return table
 
 
@@ -192,7 +109,7 @@ def learn_features(
     parameters.choice("unseen", options.get("unseen", "error"), _UNSEEN)
     table = _as_table(X)
     if table is None:
-        matrix = _as_matrix(X)
+        matrix = as_matrix(X)
         return Features(matrix, None), {"n_features_in_": matrix.shape[1], "_layout": None}
     positions = range(len(table.labels))
     whole = table.whole(positions)
@@ -201,7 +118,7 @@ def learn_features(
         weight = read_weight(sample_weight, table.n_rows) if columns else None
         kept = None if weight is None or weight.all() else weight > 0
         layout = learn_layout(table, columns, options, penalised=penalised, coded=coded, kept=kept)
-        matrix = encode(table, positions, columns, layout, "ignore") if whole is None else _as_dense(whole)
+        matrix = encode(table, positions, columns, layout, "ignore") if whole is None else as_dense(whole)
     learnt = {
         "n_features_in_": len(table.labels),
         "coef_names_": np.array(layout.names, dtype=object),
@@ -234,7 +151,7 @@ def read_features(model: Any, X: Any) -> Features:
                 f"{type(model).__name__} was fitted on a table with categories, such as those in column "
                 f"{label!r}; pass a DataFrame with the same columns as X, not this {type(X).__name__}"
             )
-        matrix, names = _as_matrix(X), None if stored is None else stored["names"]
+        matrix, names = as_matrix(X), None if stored is None else stored["names"]
         _require_width(model, matrix.shape[1], model.n_features_in_ if names is None else len(names))
         return Features(matrix, names)
     if stored is None:
@@ -243,7 +160,7 @@ def read_features(model: Any, X: Any) -> Features:
     positions = match_columns(table, layout.labels)
     whole = None if layout.levels else table.whole(positions)
     if whole is not None:
-        return Features(_as_dense(whole), layout.names, layout)
+        return Features(as_dense(whole), layout.names, layout)
     # It acts only now, so a model follows its present setting and needs no refit.
     unseen = parameters.choice("unseen", getattr(model, "unseen", layout.unseen), _UNSEEN)
     with _threads_for(table, getattr(model, "n_jobs", None)):

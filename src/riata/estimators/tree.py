@@ -3,8 +3,9 @@
 from typing import Any
 
 from riata._core.stored import public
-from riata.estimators.tree_base import LabelsClassifier, PlainTree, RowRegressor
+from riata.estimators.tree_base import PlainTree
 from riata.estimators.tree_options import tree_documented
+from riata.estimators.tree_outputs import LabelsClassifier, RowRegressor
 
 
 @public

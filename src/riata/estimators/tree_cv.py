@@ -10,8 +10,9 @@ from riata._core.folds import Fold
 from riata._core.stored import public
 from riata._core.threads import checkpoint, using_threads
 from riata.estimators import parameters
-from riata.estimators.tree_base import RowClassifier, RowRegressor, TreeModel
+from riata.estimators.tree_base import TreeModel
 from riata.estimators.tree_options import tree_documented
+from riata.estimators.tree_outputs import RowClassifier, RowRegressor
 from riata.estimators.tree_sample import Sample
 from riata.selection.curve import RULES
 from riata.selection.seeds import draw_seeds
