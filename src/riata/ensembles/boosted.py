@@ -24,6 +24,7 @@ from riata.ensembles.members import (
 )
 from riata.ensembles.rounds import LOSSES, Rounds, boost
 from riata.estimators import parameters
+from riata.estimators.changed import changed_error
 from riata.estimators.summary import figure
 from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from riata.estimators.tree_outputs import RowClassifier, RowModel, RowRegressor
@@ -83,7 +84,7 @@ class Boosted(RowModel):
         """A lone member answers for the model, even with no weight."""
         weights, count = np.ascontiguousarray(self.estimator_weights_, float), len(self.estimators_)
         if weights.ndim != 1 or not 0 < count <= len(weights):
-            raise ValueError(f"estimator_weights_ has shape {weights.shape}, for {count} members; fit again")
+            raise changed_error("estimator_weights_ or estimators_")
         return weights[:count] if count > 1 else np.ones(1)
 
     @property

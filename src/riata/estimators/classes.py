@@ -32,7 +32,7 @@ def read_classes(y: Any, n_rows: int, weight: Floats | None, class_weight: Any) 
         factor = class_weights(class_weight, labels, codes, weight)
         weight = factor[codes] * (1 if weight is None else weight)
         if not weight.any():
-            raise ValueError("class_weight is zero for every class")
+            raise ValueError("class_weight is zero for every class; give some a positive weight")
     if weight is not None:
         present = np.bincount(codes, weight / weight.max()) > 0
         classes, factor, places = labels[present], factor[present], (np.cumsum(present) - 1)[codes]

@@ -111,6 +111,7 @@ def lars_en_path(
         "standardize": standardize,
         "positive": positive,
         "unseen": unseen,
+        "n_jobs": n_jobs,
     }
     training = read_lars_training(X, y, sample_weight, offset, options)
     if training.targets.shape[1] > 1:

@@ -131,8 +131,10 @@ class LogisticRegressionCV(LogisticModel):
         self
             The fitted model.
         """
-        if self.penalty is None or self.use_legacy_attributes is not False:
-            raise ValueError("penalty cannot be None here, and use_legacy_attributes must be False")
+        if self.penalty is None:
+            raise ValueError("penalty=None leaves no C to choose; use LogisticRegression")
+        if self.use_legacy_attributes is not False:
+            raise ValueError(f"use_legacy_attributes must be False; got {self.use_legacy_attributes!r}")
         l1_ratios = named_l1_ratio(self.penalty, self.l1_ratios)
         l1_ratios = parameters.numbers("l1_ratios", l1_ratios, 0, 1, ends="[]")
         refit = parameters.flag("refit", self.refit)

@@ -99,7 +99,7 @@ class Path(FittedColumns, Stored):
     def _at(self, alpha: Any, fraction: Any) -> list[Floats]:
         """The values and intercepts at some places between those stored."""
         if (alpha is None) == (fraction is None):
-            raise ValueError(f"give alpha or fraction, and not both; got {alpha!r} and {fraction!r}")
+            raise ValueError(f"give alpha or fraction, not both; got {alpha!r} and {fraction!r}")
         if fraction is not None:
             norm = np.maximum.accumulate(self.l1_norm)
             least = norm[0] / norm[-1] if norm[-1] else 0

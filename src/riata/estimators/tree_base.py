@@ -38,7 +38,7 @@ def with_class_weights(class_weight: Any, sample: Sample, weight: Floats) -> Flo
             weight * class_weights(class_weight, sample.classes, sample.y.astype(np.intp), weight)[sample.y]
         )
     if not weight.any():
-        raise ValueError("class_weight is zero for every class of a tree's rows; give them a positive weight")
+        raise ValueError("class_weight is zero for every class of a tree's rows; give some a positive weight")
     if not weight.max() < np.finfo(float).max / len(weight):
         raise ValueError(
             f"class_weight takes a weight to {weight.max():g}, so a sum may overflow; scale it down"

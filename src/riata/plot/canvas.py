@@ -13,7 +13,7 @@ from riata.estimators.summary import printable
 
 #: Okabe and Ito's colours, which stay distinct under colour blindness. Their yellow is too faint for lines.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-BLUE, VERMILION, GREEN = COLOURS[:3]
+BLUE, VERMILION = COLOURS[:2]
 GREY, FAINT = "#555555", "#BBBBBB"
 #: Properties for any text that holds a user's name, so that neither mathtext nor TeX reads it.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
