@@ -1,12 +1,14 @@
 """`Path`, the models along a sequence of penalties."""
 
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from riata._core.arrays import Floats
 from riata._core.design import require_finite
+from riata._core.memory import require_memory
 from riata._core.products import product
 from riata._core.stored import Stored, public
 from riata.estimators import parameters
@@ -89,6 +91,8 @@ class Path(FittedColumns, Stored):
 
     @cached_property
     def coef(self) -> Floats:
+        shape = (*self._intercepts.shape, len(self._deviation))
+        require_memory(8 * prod(shape), "coef of shape {}", "use coef_at for one penalty at a time", shape)
         return self._squeezed(self._widened(self._values), 1)
 
     def _widened(self, values: Floats) -> Floats:
@@ -142,6 +146,8 @@ class Path(FittedColumns, Stored):
         require_finite(features.matrix, features.names)
         place = fraction if alpha is None else alpha
         values, intercepts = (self._values, self._intercepts) if place is None else self._at(alpha, fraction)
+        shape = (features.matrix.shape[0], *intercepts.shape)
+        require_memory(8 * prod(shape), "predictions of shape {}", "give alpha, or fewer rows", shape)
         flat = values.reshape(intercepts.size, len(self.support))
         link = product(features.matrix, flat.T, self.support).reshape(-1, *intercepts.shape)
         link += intercepts

@@ -10,6 +10,7 @@ import numpy as np
 
 from riata._core.arrays import Floats
 from riata._core.folds import MOST_ROW_FOLDS
+from riata._core.memory import require_memory
 from riata._core.threads import thread_map
 from riata.linear._leave_out import left_out_errors
 from riata.linear.shifted import Span, blocks
@@ -44,6 +45,16 @@ def leave_out(
     """Leave out each row in turn, with all its weight. `generalised` gives all rows the mean leverage."""
     problem, k = spectrum.reduced, spectrum.n_free
     view, weight, (n, n_targets) = problem.view, problem.weight, problem.targets.shape
+    # A block of rows has an error for each target and penalty, and so have the directions and the folds.
+    held = spectrum.rank + min(n, _FEWEST_ROWS) + n * keep_errors
+    size = 8 * len(alphas) * (n_targets * held + 2 * n * (n <= MOST_ROW_FOLDS))
+    require_memory(
+        size,
+        "leaving out {:,} rows at {:,} alphas",
+        "try fewer, with no scoring or store_cv_results",
+        n,
+        len(alphas),
+    )
     values = spectrum.eigenvalues[:, None]
     alphas = np.maximum(alphas, _VANISHING * values.min()) if len(values) else alphas
     returned = np.zeros((k + len(values), len(alphas)))

@@ -12,9 +12,12 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, Stratif
 
 from riata._core.arrays import Indices
 from riata._core.folds import Fold
+from riata._core.memory import require_memory
 from riata.selection.seeds import read_random_state
 
 _DEFAULT_FOLDS = 5
+# The objects of a fold, without its row numbers.
+_FOLD_BYTES = 200
 
 
 def make_folds(
@@ -43,15 +46,24 @@ def make_folds(
         if kept is not None:
             y, groups = y[kept], None if groups is None else groups[kept]
         return _own_folds(_DEFAULT_FOLDS if cv is None else cv, y, groups, stratify, random_state)
+    count = 0
     if hasattr(cv, "split"):
-        cv = _quiet_splits(cv, X, y, groups)
+        splitter, cv = cv, _quiet_splits(cv, X, y, groups)
+        if hasattr(splitter, "get_n_splits"):
+            count = min(int(splitter.get_n_splits(X, y, groups)), 2**63)
     elif not np.iterable(cv):
         raise ValueError(f'cv must be a count, "loo", a splitter or a list of (train, test) rows; got {cv!r}')
     number = np.arange(n)
     if kept is not None:
         number = np.full(n, -1)
         number[kept] = np.arange(len(kept))
-    folds = [_fold(number, n if kept is None else len(kept), split) for split in cv]
+    folds, held = [], 0
+    for split in cv:
+        folds.append(fold := _fold(number, n if kept is None else len(kept), split))
+        held += _FOLD_BYTES + fold.test.nbytes + (0 if fold.listed_train is None else fold.train.nbytes)
+        if len(folds).bit_count() == 1:
+            size = held * max(count / len(folds), 1)
+            require_memory(size, "cv's {:,} folds", "use fewer", max(count, len(folds)))
     folds = [fold for fold in folds if len(fold.test)]
     if not folds:
         raise ValueError(

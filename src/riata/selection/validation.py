@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import inf, nan
+from math import inf, nan, prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.metrics import get_scorer
 
 from riata._core.arrays import Floats
 from riata._core.folds import Fold
+from riata._core.memory import require_memory
 from riata._core.threads import thread_map
 from riata.selection.curve import CVCurve, first_least
 
@@ -114,7 +115,14 @@ def over_folds(
     fold_losses: Callable[[Fold, NDArray[Any]], Floats], folds: Sequence[Fold], cost: float = inf
 ) -> Callable[[NDArray[Any]], Floats]:
     """Run a fold's fit and scoring for every fold, on threads."""
-    return lambda values: np.array(thread_map(lambda fold: fold_losses(fold, values), folds, cost))
+
+    def losses_at(values: NDArray[Any]) -> Floats:
+        # The losses are held by fold, as one array, and again in the curve.
+        counts = values.size, len(folds)
+        require_memory(24 * prod(counts), "{:,} candidates in {:,} folds", "use fewer of either", *counts)
+        return np.array(thread_map(lambda fold: fold_losses(fold, values), folds, cost))
+
+    return losses_at
 
 
 def held_out_weights(folds: Sequence[Fold], weight: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil
 from typing import Any
 
@@ -10,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from riata._core.arrays import Floats
+from riata._core.memory import require_memory
 from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.features import Features, learn_features, learnt_columns, read_features
@@ -17,6 +19,7 @@ from riata.estimators.network.fitted import FittedNetwork
 from riata.estimators.network.options import read_hidden, read_settings
 from riata.estimators.rows import read_weight, weighted_rows
 from riata.neural import quasi_newton
+from riata.neural._forward import row_step
 from riata.neural.descent import Descent, DivergenceError, Progress, Settings
 from riata.neural.model import ACTIVATIONS, OUTPUTS, Model, first_weights
 from riata.neural.problem import Architecture, Problem
@@ -27,6 +30,10 @@ _PARAMETER_OF = {
     "output": "loss",
     "standardize": "standardize",
 }
+# A weight and its moments in float32; for L-BFGS, ten pairs of past steps and some more vectors in float64.
+_WEIGHT_BYTES = {"sgd": 8, "adam": 12, "lbfgs": 256}
+# A column's moments and scaling, and the most rows that the trainer makes room for.
+_COLUMN_BYTES, _CHUNK_ROWS = 64, 512
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,16 @@ def _divergence(settings: Settings, problem: Problem, epoch: int) -> ValueError:
     return ValueError(
         f"Training diverged by epoch {epoch}: the learning rate is too high for this data. "
         f"Lower learning_rate_init={settings.learning_rate_init:g}{advice}"
+    )
+
+
+def _require_memory(widths: tuple[int, ...], settings: Settings, n_rows: int) -> None:
+    n_weights = sum((n_in + 1) * row_step(min(n_out, 2**62)) for n_in, n_out in pairwise(widths))
+    # Each unit has an output and an error for every row of a chunk.
+    size = n_weights * _WEIGHT_BYTES[settings.solver] + 8 * sum(widths[1:]) * min(n_rows, _CHUNK_ROWS)
+    remedy = "use smaller hidden_layer_sizes, or fewer columns or classes"
+    require_memory(
+        size + _COLUMN_BYTES * widths[0], "{:,} weights in layers of {}", remedy, n_weights, widths
     )
 
 
@@ -157,6 +174,7 @@ class Network(FittedNetwork):
             self._architecture(p, targets, continues),
         )
         n_held = self._n_held(rows.y, shape, settings, streaming)
+        _require_memory(shape.widths, settings, len(rows.y))
         dtype = np.float64 if settings.solver == "lbfgs" else np.float32
         with using_threads(parameters.jobs(self.n_jobs)):
             if continues:
