@@ -75,6 +75,24 @@ def test_fits_on_the_users_own_threads_do_not_disturb_each_other():
         assert blas_threads() == before
 
 
+def test_any_thread_can_hold_blas_and_the_last_to_finish_restores_it():
+    def hold():
+        with threads.using_threads(1):
+            seen.append(blas_threads())
+            barrier.wait()
+            barrier.wait()
+
+    barrier, seen = threading.Barrier(2, timeout=60), []
+    with threadpool_limits(2), ThreadPoolExecutor(1) as pool:
+        before, held = blas_threads(), pool.submit(hold)
+        barrier.wait()
+        riata.Lasso().fit(*data.regression())
+        seen.append(blas_threads())
+        barrier.wait()
+        held.result()
+        assert (seen, blas_threads()) == ([[1] * len(before)] * 2, before)
+
+
 def test_threads_change_no_bit_of_any_folds_loss(route, monkeypatch):
     monkeypatch.setattr(threads, "_SMALLEST_PIECE", 100)
     X, y = data.regression(*route.shape)
@@ -110,6 +128,39 @@ def test_ctrl_c_stops_a_serial_or_threaded_fit_inside_its_kernel():
         print(riata.Lasso(0.1).fit(*data.regression()).dual_gap_ < 1e-6)
     """)
     assert output.splitlines() == ["1 0 False", "2 0 False", "True"]
+
+
+def test_ctrl_c_does_not_wait_for_a_long_call_and_its_thread_then_stops(monkeypatch):
+    inside, released, workers, reached = threading.Event(), threading.Event(), [], []
+
+    def work():
+        workers.append(threading.current_thread())
+        inside.set()
+        released.wait(60)
+        threads.checkpoint()
+        reached.append(True)
+
+    def press_ctrl_c():
+        inside.wait(60)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threads, "tick", press_ctrl_c)
+    with threadpool_limits(2):
+        before = blas_threads()
+        with pytest.raises(KeyboardInterrupt), threads.using_threads(2):
+            threads.interruptible(work, 1e12)
+        assert workers[0].is_alive()
+        released.set()
+        workers[0].join()
+        assert (blas_threads(), reached) == (before, [])
+
+
+@pytest.mark.parametrize("kind", [riata.Ridge, riata.RidgeCV, riata.LinearRegression, riata.BayesianRidge])
+def test_a_decomposition_on_its_own_thread_gives_the_same_bits(kind, monkeypatch):
+    X, y = data.regression()
+    expected = kind().fit(X, y).coef_
+    monkeypatch.setattr(threads, "_LONGEST_CALL", 0)
+    assert_array_equal(kind().fit(X, y).coef_, expected)
 
 
 @posix_only

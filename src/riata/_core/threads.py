@@ -28,6 +28,8 @@ Result = TypeVar("Result")
 _SMALLEST_PIECE = 750_000
 # More pieces would use more cores, but each piece of a sum needs its own accumulator.
 _MOST_PIECES = 16
+# The slowest factorisation of a matrix whose side cubed is this takes about half a second.
+_LONGEST_CALL = 1e8
 
 _granted: ContextVar[int | None] = ContextVar("granted", default=None)
 _cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
@@ -39,36 +41,49 @@ def _blas_libraries() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _set_limit(library: Any, limit: int) -> None:
+    # threadpoolctl ties OpenBLAS's limit to the first thread that sets it, and ignores the others.
+    untie = getattr(library, "clear_controlling_thread", lambda **_: None)
+    untie(force=True)
+    library.set_num_threads(limit)
+    untie()
+
+
 class _SerialBlas:
-    """Holds BLAS at one thread while any fit runs. The setting is global, so fits share the hold."""
+    """Holds BLAS at one thread while any fit runs. The setting is global, so fits share the hold.
+
+    It lists the threads that hold it, so if Ctrl-C cuts a step short, that thread's next fit puts it right.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.holders = 0
+        self.holders: set[int] = set()
         self.user_limits: list[int] = []
 
     def acquire(self) -> None:
         with self.lock:
             if not self.holders:
                 self.user_limits = [library.get_num_threads() for library in _blas_libraries()]
+            self.holders.add(threading.get_ident())
+            if len(self.holders) == 1:
                 for library in _blas_libraries():
-                    library.set_num_threads(1)
-            self.holders += 1
+                    _set_limit(library, 1)
 
     def release(self) -> None:
         with self.lock:
-            self.holders -= 1
-            if not self.holders:
+            if self.holders == {threading.get_ident()}:
                 for library, limit in zip(_blas_libraries(), self.user_limits, strict=True):
-                    library.set_num_threads(limit)
+                    _set_limit(library, limit)
+            self.holders.discard(threading.get_ident())
 
     def after_fork(self) -> None:
         # The threads that held the lock or the limit do not exist in the child.
         self.lock = threading.Lock()
         _usable_cores.cache_clear()
-        if self.holders and _granted.get() is None:
-            self.holders = 1
-            self.release()
+        if self.holders:
+            self.holders = {threading.get_ident()}
+            if _granted.get() is None:
+                self.release()
 
 
 _serial_blas = _SerialBlas()
@@ -92,13 +107,13 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
     if _granted.get() is not None:
         yield
         return
-    _serial_blas.acquire()
-    token = _granted.set(_thread_count(n_jobs))
     try:
+        _serial_blas.acquire()
+        _granted.set(_thread_count(n_jobs))
         with Meter():
             yield
     finally:
-        _granted.reset(token)
+        _granted.set(None)
         _serial_blas.release()
 
 
@@ -114,13 +129,49 @@ def checkpoint() -> None:
     tick()
 
 
-def _awaited(future: Future[Result]) -> Result:
+def awaited(future: Future[Result]) -> Result:
+    """The future's result, with the bar kept moving and Ctrl-C heard meanwhile."""
     while True:
-        tick()
+        checkpoint()
         with suppress(TimeoutError):
             future.exception(INTERVAL)
         if future.done():
             return future.result()
+
+
+def interruptible(work: Callable[[], Result], cost: float) -> Result:
+    """Do work that has long calls of BLAS or LAPACK, which Ctrl-C cannot enter, on a thread of its own.
+
+    Ctrl-C then ends the wait at once, and the thread stops at its next `checkpoint`. Until then it must
+    change nothing that outlives the work. `cost` is the cube of the side of the largest matrix factored.
+    """
+    if cost < _LONGEST_CALL:
+        return work()
+    future, cancelled, count, stage = Future[Result](), threading.Event(), granted_threads(), Stage(1, int)
+
+    def run() -> None:
+        _enrol(count, cancelled, stage)
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    # Not a daemon: BLAS frees its buffers at exit, which would crash a call that is still running.
+    thread = threading.Thread(target=run, name="riata", daemon=False)
+    try:
+        with stage:
+            thread.start()
+            result = awaited(future)
+    finally:
+        cancelled.set()
+    thread.join()
+    return result
+
+
+def _enrol(n_threads: int, cancelled: threading.Event, stage: Stage) -> None:
+    _granted.set(n_threads)
+    _cancelled.set(cancelled)
+    stage.join()
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item], cost: float = inf) -> list[Result]:
@@ -146,13 +197,8 @@ def _on_threads(
 ) -> list[Result]:
     cancelled = threading.Event()
 
-    def enrol() -> None:
-        _granted.set(1)
-        _cancelled.set(cancelled)
-        stage.join()
-
     # A pool for each call leaves no thread behind for a forked child to wait on.
-    pool = ThreadPoolExecutor(count, "riata", enrol)
+    pool = ThreadPoolExecutor(count, "riata", _enrol, (1, cancelled, stage))
     futures = [Future[Result]() for _ in items]
     jobs = iter(list(zip(items, futures, strict=True)))
 
@@ -169,7 +215,7 @@ def _on_threads(
         # Ctrl-C inside `submit` can leave the pool's lock held, so it is called once for each thread only.
         for _ in range(count):
             pool.submit(work)
-        return [_awaited(future) for future in futures]
+        return [awaited(future) for future in futures]
     finally:
         cancelled.set()
         pool.shutdown(cancel_futures=True)

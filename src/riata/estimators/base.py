@@ -21,7 +21,7 @@ _PLAIN = {type(None), bool, int, float, str}
 class Estimator(Explained, Stored, BaseEstimator):
     def _store(self, **fitted: Any) -> None:
         """Replace the last fit with this one. Call it last, so that a failed fit changes nothing."""
-        state, given = self.__dict__, {}
+        state, given = self.__dict__.copy(), {}
         for name, value in list(state.items()):
             if name[0] == "_":
                 continue
@@ -30,6 +30,8 @@ class Estimator(Explained, Stored, BaseEstimator):
             else:
                 given[name] = value if type(value) in _PLAIN else remembered(value)
         state.update(fitted, _fitted_with=given)
+        # One assignment, which Ctrl-C cannot leave half done.
+        self.__dict__ = state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -9,8 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import column_or_1d
 
 from riata._core.arrays import Floats
+from riata._core.memory import require_memory
 from riata._core.stored import public
-from riata._core.threads import using_threads
+from riata._core.threads import interruptible, using_threads
 from riata.estimators import parameters
 from riata.estimators.documentation import documented
 from riata.estimators.features import read_features
@@ -191,7 +192,9 @@ class BayesianRidge(RidgeModel):
             )
             penalty, variance = np.array([best.penalty / unit]), best.noise_variance / unit
             coef = spectrum.coef(penalty[None])[0]
-            posterior = Posterior.of(spectrum, penalty.item(), variance)
+            posterior = interruptible(
+                lambda: Posterior.of(spectrum, penalty.item(), variance), min(problem.X.shape) ** 3
+            )
         if not best.converged:
             message = (
                 f"The search for the best evidence stopped short of tol; raise max_iter={self.max_iter}."
@@ -223,7 +226,10 @@ class BayesianRidge(RidgeModel):
     @property
     def sigma_(self) -> Floats:
         """The coefficients' posterior covariance, of shape (n_features, n_features), formed on demand."""
-        return self._fitted_posterior().covariance()
+        posterior = self._fitted_posterior()
+        p = len(posterior.weight)
+        require_memory(8 * p * p, "sigma_ for {:,} columns", "use coef_std_ or predict's return_std", p)
+        return posterior.covariance()
 
     @property
     def coef_std_(self) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riata._core.arrays import Floats, Indices
-from riata._core.threads import thread_map
+from riata._core.threads import interruptible, thread_map
 from riata.linear.conjugate import ConjugateGradients
 from riata.linear.ridge_problem import RidgeProblem
 from riata.linear.spectrum import Spectrum
@@ -65,7 +65,8 @@ def _by_rows(problem: RidgeProblem, alpha: float) -> Floats | None:
 
 def solve_directly(problem: RidgeProblem, alphas: Floats) -> Floats:
     if (alphas == alphas[0]).all():
-        coef = (_by_columns if problem.tall else _by_rows)(problem, alphas[0])
+        solve = _by_columns if problem.tall else _by_rows
+        coef = interruptible(lambda: solve(problem, alphas[0]), min(problem.X.shape) ** 3)
         if coef is not None:
             return np.ascontiguousarray(coef.T)
     return np.asarray(Spectrum(problem).coef(alphas[None])[0])

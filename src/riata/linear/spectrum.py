@@ -8,6 +8,8 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from riata._core.arrays import Floats, Indices
+from riata._core.memory import require_memory
+from riata._core.threads import checkpoint, interruptible
 from riata.linear.compression import compress
 from riata.linear.ridge_problem import Mask, RidgeProblem
 from riata.linear.triangle import EPSILON, ROUNDING, Triangle, scale_bands, triangulate
@@ -21,9 +23,11 @@ _MOST_REFINEMENTS = 4
 _STAGE = 1e6
 # A coefficient is not identified if a dependent column leans on its column by more than this share.
 _LEANING = 1e-7
+# The square matrices that a decomposition holds at once, at the least.
+_SQUARES = 5
 
 
-def _triangle(problem: RidgeProblem) -> Triangle:
+def triangle_of(problem: RidgeProblem) -> Triangle:
     gram, length, _ = problem.products
     bands = scale_bands(np.sqrt(problem.squares) / np.sqrt(problem.metric))
     bands += ~problem.free * (bands.max() + 1)
@@ -68,18 +72,21 @@ def _singular(matrix: Floats, pivots: Indices) -> tuple[Floats, Floats, Floats, 
     """
     if not len(matrix):
         return np.empty((0, 0)), np.empty(0), matrix.T, 1
+    checkpoint()
     heights = np.abs(matrix).max(axis=1)
     if heights.max() < np.sqrt(_WIDEST_RATIO) * heights.min():
         squares, left, failed = lapack.dsyevd(matrix @ matrix.T)
         if not failed and squares[-1] / _WIDEST_RATIO < squares[0]:
             values = np.sqrt(squares)
             return left, values, matrix.T @ (left / values), squares[-1] / squares[0]
+    checkpoint()
     if heights.max() < _WIDEST_RATIO * heights.min():
         right, values, left = np.linalg.svd(matrix.T, full_matrices=False)
         if values[0] < _WIDEST_RATIO * values[-1]:
             return left.T, values, right, values[0] / values[-1]
     # Jacobi's method, after pivoting on rows and columns: Drmač and Veselić (2008).
     basis, upper = _row_basis(matrix, pivots)
+    checkpoint()
     values, right, left, work, _, failed = lapack.dgejsv(upper, joba=2, jobr=0, jobp=0)
     if failed:
         raise np.linalg.LinAlgError("the singular values of X did not converge")
@@ -104,9 +111,20 @@ class Spectrum:
     """
 
     def __init__(self, problem: RidgeProblem) -> None:
-        self.problem, self.compression = problem, compress(problem)
+        shape = problem.X.shape
+        require_memory(
+            8 * _SQUARES * min(shape) ** 2,
+            "decomposing X of shape {}",
+            "use ElasticNet with l1_ratio=0",
+            shape,
+        )
+        self.problem = problem
+        interruptible(self._decompose, min(shape) ** 3)
+
+    def _decompose(self) -> None:
+        self.compression = compress(self.problem)
         self.reduced = reduced = self.compression.problem
-        self.triangle = triangle = _triangle(reduced)
+        self.triangle = triangle = triangle_of(reduced)
         self.projections, self.residual_squares = _project(reduced, triangle)
         free, pivots, self.rank = reduced.free, triangle.pivots, len(triangle.pivots)
         self.n_free = k = int(free[pivots].sum())
