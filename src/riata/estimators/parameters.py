@@ -1,7 +1,7 @@
 """Checks of constructor parameters. Each message names the parameter, its value and what is allowed."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, nan
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,10 +10,17 @@ import numpy as np
 from riata._core.arrays import Floats
 
 
+def _as_float(value: Any) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return nan
+
+
 def number(name: str, value: Any, low: float = 0, high: float = inf, *, ends: str = "[)") -> float:
     """A real number in an interval whose `ends` are written as in mathematics."""
     if type(value) is float or (isinstance(value, Real) and not isinstance(value, bool)):
-        x = float(value)
+        x = value if type(value) is float else _as_float(value)
         if (low < x or (x == low and ends[0] == "[")) and (x < high or (x == high and ends[1] == "]")):
             return x
     raise ValueError(f"{name} must be a number in {ends[0]}{low:g}, {high:g}{ends[1]}; got {value!r}")

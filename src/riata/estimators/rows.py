@@ -35,7 +35,7 @@ def row_numbers(name: str, values: Any, n_rows: int, *, most_dimensions: int = 1
         array = np.where(pandas.isna(array), np.nan, array)
     try:
         array = np.asarray(array, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         advice = "; to predict labels, use a classifier" if name == "y" and array.ndim else ""
         raise ValueError(f"{name} must hold numbers ({error}){advice}") from None
     require_length(name, array, n_rows)

@@ -103,7 +103,8 @@ class Evidence:
                 visited.append(score)
                 return value
 
-            low, high = ends
+            # SciPy counts the iterations in a C int.
+            (low, high), max_iter = ends, min(max_iter, 2**31 - 1)
             best, result = brentq(
                 slope, low, high, xtol=max(tol, EPSILON), maxiter=max_iter, full_output=True, disp=False
             )

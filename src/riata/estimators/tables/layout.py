@@ -126,7 +126,7 @@ def spread_option(option: str, values: Any, default: float, layout: Layout | Non
         if given.dtype == object:
             given = np.where(np.equal(given, np.array(None)), default, given)
         result = np.array(np.broadcast_to(given.astype(np.float64), n_columns))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(
             f"{option} must be one number, one for each of X's {n_columns} columns, or a dict by column"
         ) from None
