@@ -1,4 +1,4 @@
-"""Problems near the limits of float64: a fit is right, or else its gap says that it is not."""
+"""Problems near the limits of float64: a fit is right, and its gap is true."""
 
 import warnings
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.base import clone, is_classifier
 
 import riata
 from riata.linear import problem
@@ -28,16 +29,66 @@ def test_the_gap_of_a_polynomial_fit_is_true(container, span, degree):
     assert objective.value(0, model.coef_) - objective.value(0, best) <= model.dual_gap_ + 1e-6
 
 
+def with_times(X, shift):
+    """X with two columns of times, and the columns that give the same fit beside an intercept."""
+    times = X.copy()
+    times[:, :2] += shift
+    return times, np.column_stack([X[:, 0] - X[:, 1], X[:, 2:]])
+
+
 @each_container
-@pytest.mark.parametrize("shift", [1e7, data.UNIX_TIME])
-def test_the_gap_is_true_for_two_columns_of_times_without_an_intercept(container, shift):
-    X, y = data.regression()
-    X[:, :2] += shift
-    objective = Objective(X, y, fit_intercept=False)
-    guess = np.array([1.7 + y.mean() / shift, -1.7, 1, 0, 0, 0])
-    with warnings.catch_warnings(action="ignore"):
-        model = riata.Lasso(0.01, fit_intercept=False).fit(container(X), y)
-    assert objective.value(0.01, model.coef_) - objective.value(0.01, guess) <= model.dual_gap_
+@pytest.mark.parametrize("shift", [1e8, data.UNIX_TIME])
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial", "poisson"])
+def test_two_columns_of_times_act_as_their_difference_and_an_intercept(container, shift, l1_ratio, family):
+    X, y = (
+        data.regression()
+        if family == "gaussian"
+        else data.classification(n_classes=2 + (family != "binomial"))
+    )
+    times, tame = with_times(X, shift)
+    options = {"family": family, "l1_ratio": l1_ratio, "alphas": [0.1, 0.01]}
+    path = riata.fit_path(container(times), y, fit_intercept=False, **options)
+    # The two coefficients are opposite to within 1 / shift, so the difference pays twice.
+    truth = riata.fit_path(tame, y, penalty_factor=[2] + [1] * (X.shape[1] - 2), tol=1e-12, **options)
+    assert_allclose(path.predict(times), truth.predict(tame), atol=1e-3)
+    assert path.dual_gap.max() <= 1e-6
+
+
+@pytest.mark.parametrize(
+    ("model", "p"),
+    [
+        (riata.LassoLars(0.01), 6),
+        (riata.Lasso(0.01, bounds=(-1.2, 5)), 6),
+        (riata.LassoCV(alphas=[0.1, 0.01]), 6),
+        (riata.Lasso(0.05), 400),
+        (riata.LogisticRegression(), 200),
+    ],
+    ids=repr,
+)
+def test_columns_of_times_are_solved_by_every_route(model, p):
+    X, y = data.classification(150, p) if is_classifier(model) else data.regression(150, p)
+    times, tame = with_times(X, data.UNIX_TIME)
+    fitted = clone(model).set_params(fit_intercept=False).fit(times, y)
+    model = riata.Lasso(0.01) if isinstance(model, riata.LassoLars) else clone(model)
+    model.set_params(penalty_factor=[2] + [1] * (p - 2), tol=1e-12)
+    if getattr(model, "bounds", None):
+        model.set_params(bounds=(-1.2, [1.2] + [5] * (p - 2)))
+    assert_allclose(np.ravel(fitted.coef_)[2:], np.ravel(model.fit(tame, y).coef_)[1:], atol=1e-3)
+    assert_allclose(np.ravel(fitted.coef_)[:2], np.ravel(model.coef_)[0] * np.array([1, -1]), atol=1e-3)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_unpenalised_classes_on_the_raw_powers_of_a_year_equal_those_on_centred_powers(n_classes):
+    year = np.linspace(1990, 2020, 300)[:, None]
+    score = np.sin(np.linspace(0, 9, 300)) + np.random.default_rng(0).normal(size=300)
+    y = np.argsort(np.argsort(score)) * n_classes // 300
+    raw, tame = year ** np.arange(1, 5), ((year - 2005) / 15) ** np.arange(1, 5)
+    found, truth = (
+        riata.LogisticRegression(C=np.inf, tol=tol).fit(X, y).predict_proba(X)
+        for X, tol in [(raw, 1e-6), (tame, 1e-12)]
+    )
+    assert_allclose(found, truth, atol=1e-3)
 
 
 def test_sparse_times_lose_nothing_in_a_fold_that_holds_none_of_their_zeros():

@@ -152,6 +152,15 @@ def test_a_constant_target_has_one_knot():
     assert_array_equal(path.intercept, [0.1])
 
 
+@pytest.mark.parametrize("stop", [{}, {"fraction": 0.5}, {"max_steps": 90}, {"max_features": 81}])
+def test_a_path_that_must_pass_the_limit_is_refused_before_its_first_step(stop, monkeypatch):
+    X, y = data.regression(100, 90)
+    monkeypatch.setattr(problem, "GRAM_LIMIT", 80)
+    monkeypatch.delattr(problem.RowSample, "start")
+    with pytest.raises(ValueError, match=r"80 columns.*max_steps"):
+        riata.LarsEN(**stop).fit(X, y)
+
+
 @pytest.mark.parametrize("stop", [{}, {"alpha": 1e-9}])
 def test_a_path_past_the_limit_is_refused_with_the_way_out(stop, monkeypatch):
     monkeypatch.setattr(problem, "GRAM_LIMIT", 80)

@@ -6,13 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from riata._core.arrays import Floats
+from riata._core.memory import require_memory
 from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.documentation import documented
 from riata.estimators.logistic import LogisticModel, LogisticRegression, classifier_attributes, named_l1_ratio
 from riata.estimators.path_search import Search, fold_scorer, search_path
-from riata.estimators.training import read_training
+from riata.estimators.training import read_grid_size, read_training
 from riata.selection.curve import CVCurve
 
 # The span of an automatic grid. A ridge grid starts a thousand times higher, and so is longer.
@@ -149,7 +150,7 @@ class LogisticRegressionCV(LogisticModel):
                 training,
                 folds,
                 score,
-                alphas=parameters.count("Cs", self.Cs) if automatic else 1 / (Cs * total),
+                alphas=read_grid_size("Cs", self.Cs) if automatic else 1 / (Cs * total),
                 eps=np.where(l1_ratios > 0, _LASSO_EPS, _RIDGE_EPS),
                 l1_ratios=l1_ratios,
                 relax=self.relax,
@@ -188,6 +189,8 @@ class LogisticRegressionCV(LogisticModel):
     def coefs_paths_(self) -> Floats:
         """Each fold's models, as (n_folds, n_l1_ratios, n_cs, n_outputs, n_features + 1), intercept last."""
         n_outputs, n_columns = self.coef_.shape
+        size = 8 * self.scores_.size * self.coef_.size
+        require_memory(size, "coefs_paths_ for {:,} models", "use path_, or fewer Cs", self.scores_.size)
         paths = np.zeros((*self.scores_.shape, n_outputs, n_columns + 1))
         for fold, ratio in np.ndindex(paths.shape[:2]):
             support, values, intercept = self._fold_paths[fold][ratio]

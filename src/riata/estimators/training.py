@@ -11,18 +11,21 @@ from sklearn.exceptions import ConvergenceWarning
 
 from riata._core.arrays import Floats, Indices
 from riata._core.folds import Fold
+from riata._core.memory import require_memory
 from riata.estimators import parameters
 from riata.estimators.classes import read_classes, scorable_folds
 from riata.estimators.column_options import read_bounds, read_penalty_factor
 from riata.estimators.features import Features, learn_features
 from riata.estimators.rows import Rows, read_offset, read_target, read_weight, weighted_rows
+from riata.linear.audit import ROUNDING_GAP
 from riata.linear.families import FAMILIES, Family
 from riata.linear.glm import GlmProblem
 from riata.linear.problem import Problem, Settings
 from riata.selection.splits import make_folds
 
-# A gap this small is rounding, so it is no cause for a warning whatever `tol` asks.
-_ROUNDING_GAP = 1e-12
+# The least bytes that a fit holds for each column (moments, bounds and factors), each coefficient, each
+# row of each class (links and residuals), and each penalty.
+_COLUMN_BYTES, _COEFFICIENT_BYTES, _LINK_BYTES, _PENALTY_BYTES = 112, 16, 64, 64
 
 
 def read_settings(features: Features, options: Mapping[str, Any]) -> Settings:
@@ -36,11 +39,29 @@ def read_settings(features: Features, options: Mapping[str, Any]) -> Settings:
     )
 
 
+def read_grid_size(name: str, value: Any) -> int:
+    count = parameters.count(name, value)
+    require_memory(count * _PENALTY_BYTES, "{}={:,}", "try fewer penalties", name, count)
+    return count
+
+
 def read_alphas(alphas: Any) -> int | Floats:
     """A count, or the penalties in decreasing order."""
     if isinstance(alphas, Integral):
-        return parameters.count("alphas", alphas)
+        return read_grid_size("alphas", alphas)
     return -np.sort(-parameters.numbers("alphas", alphas))
+
+
+def _require_memory(shape: tuple[int, ...], n_outputs: int, link_bytes: int = 0) -> None:
+    n, p = shape
+    require_memory(
+        p * _COLUMN_BYTES + n_outputs * (p * _COEFFICIENT_BYTES + n * link_bytes),
+        "X's {:,} rows and {:,} columns, with {:,} classes or targets in y,",
+        "drop X's empty columns, and check that y is not an identifier",
+        n,
+        p,
+        n_outputs,
+    )
 
 
 @dataclass(frozen=True)
@@ -106,7 +127,7 @@ class Training:
 
     @property
     def enough_gap(self) -> float:
-        return max(self.settings.tol, _ROUNDING_GAP)
+        return max(self.settings.tol, ROUNDING_GAP)
 
     def warn_if_unfinished(self, gap: float, separated: Any = False) -> None:
         tol, max_iter = self.settings.tol, self.settings.max_iter
@@ -155,16 +176,19 @@ def read_training(
 ) -> Training:
     """`family_name` may also be "logistic": binomial or multinomial, as the classes need."""
     features, learnt = learn_features(X, options, penalised=penalised, sample_weight=sample_weight)
-    n = features.matrix.shape[0]
+    n, p = features.matrix.shape
     given = weight = read_weight(sample_weight, n)
     class_weight = options.get("class_weight")
     if family_name == "logistic" or FAMILIES[family_name].classifies:
         learnt["classes_"], _, labels, y, places, weight = read_classes(y, n, given, class_weight)
         kept = places if weight is None else places[weight / weight.max() > 0]
-        targets, family = _class_targets(len(learnt["classes_"]), kept, family_name)
+        n_classes = len(learnt["classes_"])
+        _require_memory((len(kept), p), n_classes if n_classes > 2 else 1, _LINK_BYTES)
+        targets, family = _class_targets(n_classes, kept, family_name)
         rows = weighted_rows(features, labels[y], weight, read_offset(offset, n, targets.shape[1]))
     else:
         y, family = read_target(y, n), FAMILIES[family_name]
+        _require_memory((n, p), y.size // n)
         rows = weighted_rows(features, y, weight, read_offset(offset, n, y.size // n))
         targets = rows.y.reshape(len(rows.y), -1)
         if family.name == "poisson":

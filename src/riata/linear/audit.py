@@ -1,106 +1,213 @@
-"""Check on the rows a solution whose columns are too nearly dependent for their Gram matrix to resolve.
+"""Finish on the rows a solution whose columns are too nearly dependent for their Gram matrix to resolve.
 
 Squaring the columns hides directions whose singular value is under about 1e-6 of the largest, and with
 them part of the objective. A QR factorisation of the rows sees those directions, and tells them from exact
-dependence, which costs nothing.
+dependence, which costs nothing. Each Newton step here minimises the penalised model that it gives.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.products import product
-from riata._core.threads import checkpoint
-from riata.linear.problem import Sample
-from riata.linear.solution import Solution
+from riata._core.threads import checkpoint, interruptible
+from riata.linear.active_set import minimise
+from riata.linear.problem import GRAM_LIMIT, Sample
+from riata.linear.ridge_problem import Mask, RidgePenalty, RidgeProblem
+from riata.linear.shifted import blocks
+from riata.linear.solution import Solution, joined
+from riata.linear.spectrum import triangle_of
+from riata.linear.triangle import ROUNDING
 
-# Singular values under this share of the largest are rounding: the columns are exactly dependent.
-_RANK_SHARE = 1e-14
-# A gain under this share of the null loss is not worth acting on.
-_ROUNDING_SHARE = 1e-12
+#: A gap under this share of the null loss is rounding, whatever `tol` asks.
+ROUNDING_GAP = 1e-12
+# A gain under this share of `tol` is not worth another pass over the rows.
+_SHARE_OF_TOL = 0.01
+# A lasso penalty above this share of its column's length, or a ridge penalty above that squared, makes the
+# huge coefficients of a hidden direction cost more than they could gain.
+_FAINT_PENALTY = 1e-4
+# The condition number of a Gram matrix from which the descent's damping slows it to a halt.
+_FAINT_GROWTH = 1e10
+# The search for hidden directions costs a Gram matrix, so it takes no more columns than this.
+_MOST_SEARCHED = 1024
 _BLOCK_ROWS = 4096
+# Newton's steps for one model, and the shares of a step that are tried.
+_MOST_STEPS, _STEP_SHARES = 50, 0.5 ** np.arange(30)
+# A class with a smaller chance counts as having this one, which bounds its rows of the factorisation.
+_LEAST_CHANCE = 1e-12
 
 
-@dataclass(frozen=True)
-class NewtonStep:
-    """The change of the coefficients and of the intercept, and what it gains on the quadratic model."""
+def hides_directions(sample: Sample, support: Indices, l1: Floats, l2: Floats) -> Mask:
+    """For each pair of penalties, whether it leaves nearly dependent columns free to grow."""
+    p, nothing = len(sample.deviation), np.zeros(len(l1), bool)
+    columns = np.arange(p) if p <= _MOST_SEARCHED else support
+    reach = _FAINT_PENALTY * sample.length[columns]
+    exposed = l2[:, None] * sample.l2_factor[columns] < reach * reach
+    if not exposed.any():
+        return nothing
+    exposed &= l1[:, None] * sample.l1_factor[columns] < reach
+    columns, rows = columns[exposed.any(axis=0)], np.flatnonzero(sample.weight)
+    if not 2 <= len(columns) <= _MOST_SEARCHED:
+        return nothing
+    X: Any = sample.X
+    if len(columns) < p or len(rows) < X.shape[0]:
+        X = X[np.ix_(rows, columns)] if isinstance(X, np.ndarray) else X[:, columns][rows]
+    free = RidgePenalty(
+        sample.settings.fit_intercept, True, np.ones(len(columns)), np.ones(len(columns), bool)
+    )
+    problem = RidgeProblem(X, np.zeros((len(rows), 1)), sample.weight[rows], free, tall=True)
+    return np.asarray((exposed.sum(axis=1) >= 2) & (triangle_of(problem).growth > _FAINT_GROWTH))
 
-    coef: Floats
-    intercept: float
-    gain: float
+
+def _pulls(X: Matrix, residual: Floats) -> Floats:
+    if not isinstance(X, np.ndarray):
+        return np.asarray(residual @ X)
+    return np.asarray(sum(residual[:, top:end] @ X[top:end] for top, end in blocks(0, *X.shape)))
 
 
-def exact_step(
-    X: Matrix,
-    columns: Indices,
-    *,
-    curvature: Floats,
-    residual: Floats,
-    slope: Floats,
-    ridge: Floats,
-    centre: Floats | None,
-) -> NewtonStep:
-    """The Newton step on `columns`, and on the intercept if `centre` is given.
+class _Newton:
+    """One solution. `coef` is (outputs, columns), with the intercept last; `link` is (outputs, rows)."""
 
-    `residual` is minus the loss's gradient at each row. `slope` and `ridge` are the penalty's derivatives.
-    """
-    rows, k = np.flatnonzero(curvature), len(columns)
-    X, picked = (X, columns) if isinstance(X, np.ndarray) else (X[:, columns].tocsr(), np.arange(k))
-    triangle = np.hstack([np.diag(np.sqrt(ridge)), np.zeros((k, 2))])[ridge > 0]
-    for top in range(0, len(rows), _BLOCK_ROWS):
-        checkpoint()
-        span = rows[top : top + _BLOCK_ROWS]
-        block = X[np.ix_(span, picked)] if isinstance(X, np.ndarray) else X[span].toarray()
-        block = np.column_stack(
-            [
-                block if centre is None else block - centre,
-                np.full(len(span), float(centre is not None)),
-                residual[span] / curvature[span],
-            ]
+    def __init__(
+        self, sample: Sample, fit: int, outputs: Indices, coef: Floats, l1: float, l2: float
+    ) -> None:
+        self.sample, self.fit, self.outputs, self.coef = sample, fit, outputs, coef
+        p = self.p = len(sample.deviation)
+        reach = np.inf if sample.settings.fit_intercept else 0
+        self.lasso = np.append(l1 * sample.l1_factor[:p], 0)
+        self.ridge = np.append(l2 * sample.l2_factor[:p], 0)
+        self.lower = np.tile(np.append(sample.lower[:p], -reach), (len(outputs), 1))
+        self.upper = np.tile(np.append(sample.upper[:p], reach), (len(outputs), 1))
+        self.centre, self.rows = sample.centre[:p], np.flatnonzero(sample.weight)
+        self.link = self._link(coef)
+        self.objective, self.residual, self.curvature = self._evaluate(coef, self.link)
+
+    def _link(self, coef: Floats) -> Floats:
+        used = np.flatnonzero(coef[:, :-1].any(axis=0))
+        return np.ascontiguousarray((product(self.sample.X, coef[:, used].T, used) + coef[:, -1]).T)
+
+    def _evaluate(self, coef: Floats, link: Floats) -> tuple[float, Floats, Floats]:
+        loss, residual, curvature = self.sample.linearise(self.fit, self.outputs, link)
+        return loss + float(np.sum(np.abs(coef) @ self.lasso + coef**2 @ self.ridge / 2)), residual, curvature
+
+    def columns_in_doubt(self, null_loss: float, enough: float) -> Indices:
+        """Those in use, and those whose pull might pass their penalty but for rounding and the gain left."""
+        size, coef = self.sample.length[: self.p] + np.abs(self.centre), self.coef[:, :-1]
+        pull = _pulls(self.sample.X, self.residual) - np.outer(self.residual.sum(axis=1), self.centre)
+        rising, falling = self.upper[:, :-1] > 0, self.lower[:, :-1] < 0
+        pull = np.maximum(np.where(rising, pull, -np.inf), np.where(falling, -pull, -np.inf))
+        margin = np.sqrt(2 * enough) * self.sample.length[: self.p]
+        margin += ROUNDING * size * (np.sqrt(2 * null_loss) + np.sum(np.abs(coef) @ size))
+        return np.flatnonzero(((coef != 0) | (pull + margin > self.lasso[:-1])).any(axis=0))
+
+    def _roots(self, rows: Indices) -> tuple[Floats, Floats]:
+        """For each row, a B with BᵀB the loss's Hessian there, and a z with Bᵀz its residual."""
+        residual = self.residual[:, rows].T
+        if len(self.outputs) == 1:
+            root = np.sqrt(self.curvature[:, rows].T)
+            return root[:, :, None], np.divide(residual, root, out=np.zeros_like(root), where=root > 0)
+        weight = self.sample.weight[rows, None]
+        chance = np.maximum(
+            self.sample.targets[np.ix_(rows, self.outputs)] - residual / weight, _LEAST_CHANCE
         )
-        stacked = np.vstack([triangle, np.sqrt(curvature[span, None]) * block])
-        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
-    length = np.linalg.norm(triangle[:, :-1], axis=0)
-    length[length == 0] = 1
-    left, singular, right = np.linalg.svd(triangle[:, :-1] / length, full_matrices=False)
-    kept = singular > _RANK_SHARE * singular[0]
-    pull = left[:, kept].T @ triangle[:, -1] - right[kept] @ (np.append(slope, 0) / length) / singular[kept]
-    step = right[kept].T @ (pull / singular[kept]) / length
-    intercept = 0.0 if centre is None else float(step[-1] - centre @ step[:-1])
-    return NewtonStep(step[:-1], intercept, float(pull @ pull / 2))
+        chance /= chance.sum(axis=1, keepdims=True)
+        root = np.sqrt(weight * chance)
+        mixing = -chance[:, None, :] * (1 - np.eye(len(self.outputs)))
+        # Rows that sum to zero keep the classes exactly dependent, even where one chance is nearly 1.
+        mixing -= mixing.sum(axis=2, keepdims=True) * np.eye(len(self.outputs))
+        return root[:, :, None] * mixing, residual / root
+
+    def _triangle(self, columns: Indices) -> Floats:
+        """The R of the quadratic model's rows, on these columns and the intercept, with its target last."""
+        X, count = self.sample.X, len(self.outputs)
+        X = X if isinstance(X, np.ndarray) else X[:, columns].tocsr()
+        triangle, height = np.empty((0, count * (len(columns) + 1) + 1)), max(_BLOCK_ROWS // count, 1)
+        for top in range(0, len(self.rows), height):
+            checkpoint()
+            rows = self.rows[top : top + height]
+            block = X[np.ix_(rows, columns)] if isinstance(X, np.ndarray) else X[rows].toarray()
+            block = np.column_stack([block - self.centre[columns], np.ones(len(rows))])
+            root, target = self._roots(rows)
+            model = (root[..., None] * block[:, None, None, :]).reshape(target.size, -1)
+            stacked = np.vstack([triangle, np.column_stack([model, target.ravel()])])
+            triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
+        return triangle
+
+    def propose(self, columns: Indices) -> tuple[Floats, float, bool]:
+        """The model's minimum over these columns, what it gains, and whether it was reached."""
+        triangle, places, count = self._triangle(columns), np.append(columns, self.p), len(self.outputs)
+        lasso, ridge = np.tile(self.lasso[places], count), np.tile(self.ridge[places], count)
+        lower, upper = self.lower[:, places].ravel(), self.upper[:, places].ravel()
+        start, root = self.coef[:, places].ravel(), np.sqrt(ridge)
+        matrix = np.vstack([triangle[:, :-1], np.diag(root)[ridge > 0]])
+        found = minimise(
+            matrix, np.append(triangle[:, -1], -(root * start)[ridge > 0]), start, lasso, lower, upper
+        )
+        end = self.coef.copy()
+        end[:, places] = found.coef.reshape(count, -1)
+        end[:, -1] -= (end - self.coef)[:, :-1] @ self.centre
+        return end, found.gain, found.reached
+
+    def advance(self, end: Floats) -> bool:
+        """Go as far towards `end` as lowers the objective; false if no step does."""
+        # The link is moved, not made afresh, so that its rounding shrinks with the steps.
+        change = self._link(end - self.coef)
+        for share in _STEP_SHARES:
+            coef, link = (
+                end if share == 1 else self.coef + share * (end - self.coef),
+                self.link + share * change,
+            )
+            trial = self._evaluate(coef, link)
+            if trial[0] < self.objective:
+                self.coef, self.link, (self.objective, self.residual, self.curvature) = coef, link, trial
+                return True
+        return False
 
 
-def audit(
-    sample: Sample, fit: int, solution: Solution, index: int, l1: float, l2: float, null_loss: float
-) -> None:
-    """Finish one least-squares solution in place if its signs allow, or else raise its gap to the truth."""
-    values, support = solution.values[index, 0], solution.support
-    free = np.flatnonzero((values != 0) & (values > sample.lower[support]) & (values < sample.upper[support]))
-    columns, coef = support[free], values[free]
-    lasso, ridge = l1 * sample.l1_factor[columns], l2 * sample.l2_factor[columns]
-    residual, curvature = sample.derivatives(
-        fit, product(sample.X, values, support) + solution.intercept[index]
-    )
-    step = exact_step(
-        sample.X,
-        columns,
-        curvature=curvature,
-        residual=residual,
-        slope=lasso * np.sign(coef) + ridge * coef,
-        ridge=ridge,
-        centre=sample.centre[columns] if sample.settings.fit_intercept else None,
-    )
-    if step.gain <= _ROUNDING_SHARE * null_loss:
-        return
-    end = coef + step.coef
-    smooth = (
-        ((end * coef > 0) | (lasso == 0)) & (sample.lower[columns] <= end) & (end <= sample.upper[columns])
-    )
-    if sample.quadratic and smooth.all():
-        values[free] = end
-        solution.intercept[index] += step.intercept
-        # Columns outside the support were cleared against the old residual, so the gain stays in doubt.
-        if len(free) == np.count_nonzero((sample.lower < sample.upper)[: len(sample.deviation)]):
-            return
-    solution.gap[index] = max(solution.gap[index, 0], min(step.gain / null_loss, 1))
+def _finished(newton: _Newton, old: Solution, null_loss: float) -> Solution:
+    tol = max(newton.sample.settings.tol, ROUNDING_GAP)
+    enough, gap = max(_SHARE_OF_TOL * tol, ROUNDING_GAP) * null_loss, old.gap.item()
+    for step in range(_MOST_STEPS):
+        columns = newton.columns_in_doubt(null_loss, enough)
+        size = len(columns) * len(newton.outputs)
+        if size > GRAM_LIMIT:
+            break
+        end, gain, reached = interruptible(partial(newton.propose, columns), size**3)
+        if gain <= enough and not step and (gap <= tol or not reached):
+            return old
+        gap = min(gain / null_loss, 1) if reached else max(gap, min(gain / null_loss, 1))
+        if gain <= enough or not newton.advance(end) or not reached:
+            break
+    support = np.flatnonzero(newton.coef[:, :-1].any(axis=0))
+    values, intercept = np.zeros((*old.intercept.shape, len(support))), old.intercept.copy()
+    values[0, newton.outputs], intercept[0, newton.outputs] = newton.coef[:, support], newton.coef[:, -1]
+    return replace(old, support=support, values=values, intercept=intercept, gap=np.array([[gap]]))
+
+
+def audited(
+    sample: Sample,
+    fit: int,
+    outputs: Indices,
+    solution: Solution,
+    suspect: Mask,
+    penalties: tuple[Floats, Floats],
+    null_loss: float,
+    *,
+    relaxed: bool = False,
+) -> Solution:
+    """One fit's path, with its `suspect` models finished. A `relaxed` one keeps its penalised zeros."""
+    p, parts = len(sample.deviation), []
+    for index in range(len(suspect)):
+        part = solution.part(index)
+        if suspect[index] and null_loss > 0:
+            coef = np.column_stack([part.coef(0, p), part.intercept[0]])[outputs]
+            newton = _Newton(sample, fit, outputs, coef, penalties[0][index], penalties[1][index])
+            if relaxed:
+                held = (coef == 0) & np.append(sample.l1_factor[:p] > 0, False)
+                newton.lower[held] = newton.upper[held] = 0
+            part = _finished(newton, part, null_loss)
+        parts.append(part)
+    return joined(parts, axis=0)

@@ -33,10 +33,9 @@ class GlmSample(RowSample):
         targets = self.targets.T if len(outputs) == self.targets.shape[1] else self.targets.T[outputs]
         return self.family.loss(np.ascontiguousarray(targets), self.weight), offset
 
-    def derivatives(self, fit: int, link: Floats) -> tuple[Floats, Floats]:
-        loss, offset = self._loss_and_offset(np.array([fit]))
-        _, [residual], [curvature], _ = loss.probe(offset + link, offset)
-        return residual, curvature
+    def linearise(self, fit: int, outputs: Indices, link: Floats) -> tuple[float, Floats, Floats]:
+        loss, offset = self._loss_and_offset(outputs if self.family.coupled else np.array([fit]))
+        return loss.probe(offset + link, offset)[:3]
 
     def start(self, fit: int, screened: bool, *_: Any, **__: Any) -> Start:
         mean = self.weight @ self.targets

@@ -5,20 +5,30 @@ from collections.abc import Sequence
 import numpy as np
 
 from riata._core.arrays import Floats, Indices
+from riata._core.memory import require_memory
 from riata._core.progress import Stage
 from riata._core.threads import thread_map
 from riata.linear._path import Outcome
 from riata.linear._unpack import unpack
-from riata.linear.audit import audit
-from riata.linear.problem import Sample, Start
+from riata.linear.audit import ROUNDING_GAP, audited, hides_directions
+from riata.linear.problem import RowSample, Sample, Start
 from riata.linear.solution import ABSENT, Solution, joined
 
 # No ridge penalty zeroes a coefficient, so a ridge grid starts where this much lasso would, as in glmnet.
 _RIDGE_AS_L1_RATIO = 1e-3
 # A grid is too short for a column if it ends this many times above where the column's own grid would.
 _SHUT_OUT = 30
+# Penalties solved between looks at the memory that the path will need. Fewer would cost short paths time.
+_STRETCH = 256
+# What the solver keeps for each penalty, beside the coefficients.
+_SOLUTION_BYTES = 200
 # NumPy compares with a plain integer many times sooner than with an enumeration's member.
 _SEPARATED, _UNRESOLVED = int(Outcome.SEPARATED), int(Outcome.UNRESOLVED)
+# A working set of up to this many coordinates stays on the Gram form, whose pivots show dependence.
+_ALWAYS_ON_GRAM = 128
+
+#: What a solver keeps: penalties, solutions by slot, gaps, sweeps and outcomes.
+Kept = tuple[Floats, Floats, Floats, Indices, Indices]
 
 
 def penalty_grid(level: float, l1_ratio: float, count: int, eps: float) -> Floats:
@@ -93,42 +103,80 @@ class PathFit:
         def run(fit: int) -> list[Solution]:
             start, _ = ready if fit == 0 and ready else self._begin(fit)
             with Stage(len(alphas), lambda: start.solver.n_solved):
-                start.solver.solve_path(alphas, self.l1_ratio)
+                for first in range(0, len(alphas), _STRETCH):
+                    self._require_memory(start, len(alphas), len(alphas) - first)
+                    start.solver.solve_path(alphas[first : first + _STRETCH], self.l1_ratio)
             return self._blends(fit, start, relax)
 
         fits = thread_map(run, range(self.sample.n_fits), self.sample.cost(len(alphas)))
         return [joined(parts, axis=1) for parts in zip(*fits, strict=True)]
 
-    def _blends(self, fit: int, start: Start, relax: Sequence[float]) -> list[Solution]:
-        def audited(kept: tuple[Floats, Floats, Floats, Indices, Indices], relaxed: bool) -> Solution:
-            solution = _as_solution(self.sample, start, penalties * self.l1_ratio, *kept[1:])
-            # The classes of one model are always dependent, since adding to all of them changes nothing.
-            for index in (kept[4] == _UNRESOLVED).nonzero()[0] if self.sample.n_outputs == 1 else ():
-                alpha = penalties[index] * (not relaxed)
-                penalty = alpha * self.l1_ratio, alpha * (1 - self.l1_ratio)
-                audit(self.sample, fit, solution, int(index), *penalty, start.solver.null_loss)
-            return solution
+    def _require_memory(self, start: Start, n_penalties: int, n_left: int) -> None:
+        """No coordinate leaves the solver, so no solution to come is shorter than the present one."""
+        if n_penalties > 1:
+            count = len(start.solver.coordinates())
+            size = n_penalties * (_SOLUTION_BYTES + 8 * count) + n_left * 8 * count
+            require_memory(
+                size,
+                "a path of {:,} penalties and {:,} coefficients",
+                "try fewer penalties",
+                n_penalties,
+                count,
+            )
 
+    def _blends(self, fit: int, start: Start, relax: Sequence[float]) -> list[Solution]:
         kept = start.solver.harvest()
-        penalties = kept[0]
-        penalised = audited(kept, relaxed=False)
+        l1, l2 = kept[0] * self.l1_ratio, kept[0] * (1 - self.l1_ratio)
+        penalised = self._checked(fit, start, kept, l1, l2, relaxed=False)
         if not any(relax):
             return [penalised] * len(relax)
         start.solver.refit(kept[1])
-        refitted = audited(start.solver.harvest(), relaxed=True)
+        refitted = self._checked(fit, start, start.solver.harvest(), l1, l2, relaxed=True)
         return [penalised.blend(refitted, share) for share in relax]
+
+    def _checked(self, fit: int, start: Start, kept: Kept, l1: Floats, l2: Floats, relaxed: bool) -> Solution:
+        """The solver's models, finished on the rows where nearly dependent columns may have misled it."""
+        sample, (_, _, gap, _, outcomes) = self.sample, kept
+        solution = _as_solution(sample, start, *kept[1:])
+        paid = (0 * l1, 0 * l2) if relaxed else (l1, l2)
+        # The classes of one model are always dependent, so its faint pivots say nothing.
+        coupled = sample.n_outputs > 1
+        suspect = outcomes == (-1 if coupled else _UNRESOLVED)
+        unwatched = coupled or (isinstance(sample, RowSample) and kept[1].shape[1] > _ALWAYS_ON_GRAM)
+        enough = max(sample.settings.tol, ROUNDING_GAP)
+        if unwatched or not gap.max() <= enough:
+            suspect |= hides_directions(sample, solution.support, *paid) & (unwatched | ~(gap <= enough))
+            suspect &= outcomes != _SEPARATED
+        if suspect.any():
+            null_loss = start.solver.null_loss
+            solution = audited(
+                sample, fit, start.outputs, solution, suspect, paid, null_loss, relaxed=relaxed
+            )
+        if coupled:
+            _centre_classes(sample, start.outputs, solution, l1)
+        return solution
 
 
 def harvest(sample: Sample, start: Start) -> tuple[Floats, Solution]:
     """The penalties and solutions that the solver has kept."""
     kept = start.solver.harvest()
-    return kept[0], _as_solution(sample, start, *kept)
+    return kept[0], _as_solution(sample, start, *kept[1:])
+
+
+def _centre_classes(sample: Sample, outputs: Indices, solution: Solution, l1: Floats) -> None:
+    """Adding one number to every class changes no loss, so a sum that no L1 penalty pins is zero at best."""
+    support, values, intercept = solution.support, solution.values, solution.intercept
+    unbounded = (sample.upper[support] == np.inf) & (sample.lower[support] == -np.inf)
+    loose = unbounded & (l1[:, None] * sample.l1_factor[support] == 0)
+    values -= (loose * values[:, outputs].mean(axis=1))[:, None, :]
+    centred = intercept[:, outputs] - intercept[:, outputs].mean(axis=1, keepdims=True)
+    intercept[:] = ABSENT
+    intercept[:, outputs] = centred
 
 
 def _as_solution(
     sample: Sample,
     start: Start,
-    l1: Floats,
     by_slot: Floats,
     gap: Floats,
     sweeps: Indices,
@@ -143,14 +191,6 @@ def _as_solution(
         len(sample.deviation),
         sample.n_outputs,
     )
-    if sample.n_outputs > 1:
-        # Adding one number to every class changes no loss, so a sum that no L1 penalty pins is zero at best.
-        unbounded = (sample.upper[support] == np.inf) & (sample.lower[support] == -np.inf)
-        loose = unbounded & (l1[:, None] * sample.l1_factor[support] == 0)
-        values -= (loose * values[:, start.outputs].mean(axis=1))[:, None, :]
-        centred = intercept[:, start.outputs] - intercept[:, start.outputs].mean(axis=1, keepdims=True)
-        intercept[:] = ABSENT
-        intercept[:, start.outputs] = centred
     separated = (outcomes == _SEPARATED).astype(np.intp)
     return Solution(
         support, values, intercept, gap[:, None], sweeps[:, None], separated[:, None], sample.deviation

@@ -64,6 +64,8 @@ class Sample:
     n_fits: int
     #: The numbers that one sweep over every column reads.
     pass_size: int
+    #: The root mean square of each column less its centre.
+    length: Floats
     n_outputs = 1
     quadratic = True
 
@@ -93,9 +95,10 @@ class Sample:
         """About the numbers that all its fits read, on a path of this many penalties."""
         return _PASSES_PER_FIT * self.n_fits * self.pass_size * (n_penalties + 1)
 
-    def derivatives(self, fit: int, link: Floats) -> tuple[Floats, Floats]:
-        """Minus the loss's gradient at each row, and its curvature there."""
-        return self.weight * (self.targets[:, fit] - link), self.weight
+    def linearise(self, fit: int, outputs: Indices, link: Floats) -> tuple[float, Floats, Floats]:
+        """The loss at a link of (outputs, rows), minus its gradient, and its curvature."""
+        error = self.targets[:, fit] - link
+        return float(np.vdot(self.weight * error, error)) / 2, self.weight * error, self.weight[None]
 
     def start(
         self, fit: int, screened: bool, kind: type[PathSolver] = PathSolver, tol: float | None = None
@@ -130,7 +133,7 @@ class GramSample(Sample):
             self.products += np.outer(mean, mean)
             mean = np.zeros_like(mean)
         super().__init__(problem, fold, variance, mean[:p])
-        self.target_mean = mean[p:]
+        self.target_mean, self.length = mean[p:], np.sqrt(self.products.diagonal()[:p])
         self.n_fits, self.pass_size = len(self.target_mean), p * p
         self._forced = ((self.lower > 0) | (self.upper < 0)).nonzero()[0]
 

@@ -43,6 +43,11 @@ class Solution:
     def knows_every_class(self) -> bool:
         return bool((self.intercept > ABSENT / 2).all())
 
+    def part(self, index: int) -> "Solution":
+        """The models at one penalty."""
+        names = ("values", "intercept", "gap", "sweeps", "separated")
+        return replace(self, **{name: getattr(self, name)[index : index + 1] for name in names})
+
     def over(self, support: Indices) -> Floats:
         """The values, laid out over a wider support."""
         if len(support) == len(self.support):
