@@ -94,7 +94,9 @@ class Meter:
 
     def __enter__(self) -> None:
         self.root = Stage(1, int).__enter__()
-        self.due, self.token = self.root.began + _DELAY, _meter.set(self)
+        # Ctrl-C here must not leave later work a meter that is half made.
+        self.due = self.root.began + _DELAY
+        self.token = _meter.set(self)
 
     def __exit__(self, *error: Any) -> None:
         _meter.reset(self.token)
