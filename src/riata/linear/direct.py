@@ -5,6 +5,7 @@ import numpy as np
 from riata._core.arrays import Floats
 from riata._core.design import require_finite
 from riata.linear._direct import solve_small
+from riata.linear.audit import ROUNDING_GAP
 from riata.linear.lars import Stop, trace
 from riata.linear.path import PathFit
 from riata.linear.problem import Problem, Sample, Settings
@@ -23,9 +24,10 @@ def small_solution(problem: Problem, alpha: float, l1_ratio: float) -> Solution 
         return None
     X, coef, deviation, found = np.asarray(problem.X, np.float64), np.empty((n_targets, p)), np.empty(p), []
     for y, row in zip(np.ascontiguousarray(problem.targets.T), coef, strict=True):
-        found.append(solve_small(X, y, problem.weight, problem.settings, alpha, l1_ratio, row, deviation))
-        if found[-1] is None:
+        fit = solve_small(X, y, problem.weight, problem.settings, alpha, l1_ratio, row, deviation)
+        if fit is None or not fit[1] <= max(problem.settings.tol, ROUNDING_GAP):
             return None
+        found.append(fit)
     intercept, gap, sweeps = (np.array([values]) for values in zip(*found, strict=True))
     support = np.flatnonzero(coef.any(axis=0))
     return Solution(support, coef.take(support, 1)[None], intercept, gap, sweeps, 0 * sweeps, deviation)

@@ -75,7 +75,7 @@ def _final_size(sample: Sample, l2: float, stop: Stop) -> float:
         limit = 0 if l2 else _UNLIMITED
     elif stop.alpha > 0:
         limit = 0
-    rank = inf if l2 else np.count_nonzero(sample.weight) - 1
+    rank = inf if l2 else int(np.count_nonzero(sample.weight)) - 1
     return min(limit, rank, int(np.count_nonzero(sample.deviation)))
 
 
