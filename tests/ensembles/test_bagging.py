@@ -194,7 +194,7 @@ def test_class_weights_set_the_chances_of_the_draw():
 @pytest.mark.parametrize("name", ["RandomForestRegressor", "BaggingRegressor", "AdaBoostRegressorCV"])
 @pytest.mark.parametrize("count", [10**12, 2**62])
 def test_more_members_than_memory_holds_are_refused_at_once(name, count):
-    with pytest.raises(MemoryError, match=f"n_estimators={count:,} needs about .* GB"):
+    with pytest.raises(MemoryError, match=f"n_estimators={count:,} would need about .* GiB"):
         getattr(riata, name)(n_estimators=count).fit(np.eye(6), np.arange(6))
 
 

@@ -257,4 +257,4 @@ def test_a_radius_whose_neighbours_cannot_fit_in_memory_is_refused_at_once():
         except MemoryError as error:
             print(error)
     """)
-    assert "about 39,999,800,000 neighbours, which need 596.0 GiB" in message
+    assert "39,999,800,000 neighbours that radius takes in would need about 596.0 GiB" in message

@@ -12,6 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from riata._core.arrays import Floats, Matrix
+from riata._core.memory import require_memory
 from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from riata.estimators.tree_base import nursery_for, tree_attributes, with_class_weights
 from riata.estimators.tree_sample import Sample
@@ -38,13 +39,9 @@ def packed_trees(members: list[Any]) -> list[Packed]:
 def require_room(count: int, example: Any = None) -> None:
     """Raise now, and not after hours of work, if `count` members like this one cannot be held."""
     held = sum(array.nbytes for array in example.tree_.arrays().values()) if is_tree(example) else 0
-    size = count * (_MEMBER_BYTES + held)
-    try:
-        np.empty(size, np.uint8)
-    except (MemoryError, ValueError):
-        raise MemoryError(
-            f"n_estimators={count:,} needs about {size / 1e9:,.1f} GB; use fewer members, or smaller ones"
-        ) from None
+    require_memory(
+        count * (_MEMBER_BYTES + held), "n_estimators={:,}", "use fewer members, or smaller ones", count
+    )
 
 
 def require_kind(name: str, model: Any, classifies: bool) -> None:

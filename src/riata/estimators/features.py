@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from riata._core.arrays import Floats, Matrix
 from riata._core.design import column_label
+from riata._core.memory import require_memory
 from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.matrices import as_dense, as_matrix, require_cells
@@ -25,6 +26,8 @@ _UNSEEN = ("error", "ignore")
 _OF_THE_COLUMNS = ("n_features_in_", "feature_names_in_", "coef_names_", "_layout")
 # A table with fewer cells than this is encoded before threads would have started.
 _FEW_CELLS = 100_000
+# The least that any model's fit holds for a column, even an empty one.
+_COLUMN_BYTES = 48
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,11 @@ def learn_features(
     table = _as_table(X)
     if table is None:
         matrix = as_matrix(X)
+        if not isinstance(matrix, np.ndarray):
+            p = matrix.shape[1]
+            require_memory(
+                p * _COLUMN_BYTES, "X's {:,} columns", "drop the empty ones, or hash into fewer", p
+            )
         return Features(matrix, None), {"n_features_in_": matrix.shape[1], "_layout": None}
     positions = range(len(table.labels))
     whole = table.whole(positions)

@@ -13,7 +13,7 @@ from riata.estimators import parameters
 from riata.estimators.documentation import documented
 from riata.estimators.logistic import LogisticModel, LogisticRegression, classifier_attributes, named_l1_ratio
 from riata.estimators.path_search import Search, fold_scorer, search_path
-from riata.estimators.training import read_grid_size, read_training
+from riata.estimators.training import read_training
 from riata.selection.curve import CVCurve
 
 # The span of an automatic grid. A ridge grid starts a thousand times higher, and so is longer.
@@ -150,7 +150,7 @@ class LogisticRegressionCV(LogisticModel):
                 training,
                 folds,
                 score,
-                alphas=read_grid_size("Cs", self.Cs) if automatic else 1 / (Cs * total),
+                alphas=parameters.grid_size("Cs", self.Cs) if automatic else 1 / (Cs * total),
                 eps=np.where(l1_ratios > 0, _LASSO_EPS, _RIDGE_EPS),
                 l1_ratios=l1_ratios,
                 relax=self.relax,

@@ -8,6 +8,10 @@ from typing import Any
 import numpy as np
 
 from riata._core.arrays import Floats
+from riata._core.memory import require_memory
+
+# The least that a path holds for each penalty of its grid.
+_PENALTY_BYTES = 64
 
 
 def _as_float(value: Any) -> float:
@@ -42,6 +46,12 @@ def count(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) < 2**63:
         return int(value)
     raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}")
+
+
+def grid_size(name: str, value: Any) -> int:
+    size = count(name, value)
+    require_memory(size * _PENALTY_BYTES, "{}={:,}", "try fewer penalties", name, size)
+    return size
 
 
 def flag(name: str, value: Any) -> bool:

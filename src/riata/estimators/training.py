@@ -23,9 +23,9 @@ from riata.linear.glm import GlmProblem
 from riata.linear.problem import Problem, Settings
 from riata.selection.splits import make_folds
 
-# The least bytes that a fit holds for each column (moments, bounds and factors), each coefficient, each
-# row of each class (links and residuals), and each penalty.
-_COLUMN_BYTES, _COEFFICIENT_BYTES, _LINK_BYTES, _PENALTY_BYTES = 112, 16, 64, 64
+# The least bytes that a fit holds for each column (moments, bounds and factors), each coefficient, and
+# each row of each class (links and residuals).
+_COLUMN_BYTES, _COEFFICIENT_BYTES, _LINK_BYTES = 112, 16, 64
 
 
 def read_settings(features: Features, options: Mapping[str, Any]) -> Settings:
@@ -39,16 +39,10 @@ def read_settings(features: Features, options: Mapping[str, Any]) -> Settings:
     )
 
 
-def read_grid_size(name: str, value: Any) -> int:
-    count = parameters.count(name, value)
-    require_memory(count * _PENALTY_BYTES, "{}={:,}", "try fewer penalties", name, count)
-    return count
-
-
 def read_alphas(alphas: Any) -> int | Floats:
     """A count, or the penalties in decreasing order."""
     if isinstance(alphas, Integral):
-        return read_grid_size("alphas", alphas)
+        return parameters.grid_size("alphas", alphas)
     return -np.sort(-parameters.numbers("alphas", alphas))
 
 
@@ -56,7 +50,7 @@ def _require_memory(shape: tuple[int, ...], n_outputs: int, link_bytes: int = 0)
     n, p = shape
     require_memory(
         p * _COLUMN_BYTES + n_outputs * (p * _COEFFICIENT_BYTES + n * link_bytes),
-        "X's {:,} rows and {:,} columns, with {:,} classes or targets in y,",
+        "X's {:,} rows and {:,} columns, for {:,} output(s),",
         "drop X's empty columns, and check that y is not an identifier",
         n,
         p,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from riata._core.arrays import Floats, Indices
+from riata._core.memory import require_memory
 from riata._core.threads import thread_map
 from riata.neighbors._pool import Found, Nearest, Within, drop_own
 
@@ -130,6 +131,7 @@ class Search:
 
     def all_nearest(self, queries: Queries, k: int) -> tuple[Floats, Indices]:
         """The distances and rows, by query number."""
+        _require_room(len(queries) * k, "n_neighbors")
         distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
 
         def keep(numbers: Indices, distance: Floats, found: Indices) -> None:
@@ -153,7 +155,9 @@ class Search:
         if len(queries) * self.n_rows > _RISKY_PAIRS and len(queries) > _PROBES**2:
             probes = queries[np.arange(_PROBES) * (len(queries) // _PROBES)]
             self._in_blocks(replace(probes, in_order=True), _FIRST_GUESS, gather)
-            _require_room(len(queries) * np.median(np.concatenate([np.diff(part[2]) for _, part in blocks])))
+            _require_room(
+                len(queries) * np.median(np.concatenate([np.diff(part[2]) for _, part in blocks])), "radius"
+            )
             blocks.clear()
         self._in_blocks(queries, _FIRST_GUESS, gather)
         return blocks
@@ -173,14 +177,9 @@ def _share_out(
     thread_map(run_block, range(n_blocks), cost * n)
 
 
-def _require_room(n_pairs: float) -> None:
-    try:
-        np.empty((int(n_pairs), 2))
-    except MemoryError:
-        raise MemoryError(
-            f"radius takes in about {n_pairs:,.0f} neighbours, which need {16 * n_pairs / 2**30:,.1f} GiB; "
-            "use a smaller radius, or fewer queries at a time"
-        ) from None
+def _require_room(n_pairs: float, setting: str) -> None:
+    remedy = f"use a smaller {setting}, or fewer queries at a time"
+    require_memory(16 * n_pairs, "the {:,.0f} neighbours that {} takes in", remedy, n_pairs, setting)
 
 
 def compressed(blocks: list[tuple[Indices, Ragged]]) -> Ragged:

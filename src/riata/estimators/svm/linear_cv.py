@@ -212,7 +212,7 @@ class LinearSVCCV(LinearMachine):
             examples = settings.examples(data)
             if automatic := isinstance(self.Cs, Integral):
                 first = 1 / (rows.unit * (rows.weight @ examples.square or 1))
-                Cs = first * _grid(rows.X, parameters.count("Cs", self.Cs))
+                Cs = first * _grid(rows.X, parameters.grid_size("Cs", self.Cs))
             else:
                 Cs = np.sort(parameters.numbers("Cs", self.Cs, ends="()"))
             paths = _FoldPaths(data, examples, settings, self.scoring, isinstance(self.class_weight, str))
