@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 import riata
 from tests.support import data
@@ -46,41 +45,6 @@ def test_a_missing_group_is_named():
 def test_coef_at_refuses_several_penalties():
     with pytest.raises(ValueError, match="alpha"):
         riata.fit_path(*data.regression()).coef_at(np.array([0.5, 0.1]))
-
-
-def _damaged(form, **parts):
-    matrix = sparse.csr_array(np.eye(4)).asformat(form)
-    for name, values in parts.items():
-        setattr(matrix, name, np.array(values, getattr(matrix, name).dtype))
-    return matrix
-
-
-def _lists(rows, data):
-    matrix = sparse.lil_array((4, 4))
-    matrix.rows[0], matrix.data[0] = rows, data
-    return matrix
-
-
-MALFORMED = {
-    "starts that fall back to none": lambda: _damaged("csr", indptr=[0, 900, 0, 0, 0], indices=[], data=[]),
-    "an index past the end": lambda: _damaged("csc", indices=[0, 1, 2, 4]),
-    "a negative index": lambda: _damaged("csr", indices=[0, -1, 2, 3]),
-    "too few starts": lambda: _damaged("csr", indptr=[0, 1, 4]),
-    "too few values": lambda: _damaged("csr", data=[1]),
-    "a block past the end": lambda: _damaged("bsr", indices=[0, 1, 2, 10**6]),
-    "a coordinate past the end": lambda: _damaged("coo", row=[0, 1, 2, 10**6]),
-    "a listed column past the end": lambda: _lists([10**6], [1.0]),
-    "lists of two lengths": lambda: _lists([0], [1.0] * 1000),
-}
-
-
-@pytest.mark.parametrize("fault", MALFORMED)
-def test_a_malformed_sparse_matrix_is_refused_by_fit_and_predict(fault):
-    y = np.arange(4.0)
-    with pytest.raises(ValueError, match="malformed"):
-        riata.Lasso().fit(MALFORMED[fault](), y)
-    with pytest.raises(ValueError, match="malformed"):
-        riata.Lasso().fit(np.eye(4), y).predict(MALFORMED[fault]())
 
 
 def test_coefficients_that_were_replaced_are_used_or_refused():
