@@ -1,1 +1,1 @@
-"""Hyper-parameter search."""
+"""Search for the parameters of any function or estimator."""
