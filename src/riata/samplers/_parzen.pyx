@@ -1,7 +1,7 @@
 """The tree-structured Parzen estimator: draw near the best trials, and rank by good density over bad.
 
 Each density is a mixture of the uniform prior and one product kernel for each trial: Gaussian on ordered
-axes, and Aitchison and Aitken's on the others. On an axis where a trial was inactive, its kernel is the prior.
+axes, and Aitchison and Aitken's on the others. Where a trial's axis was inactive, its kernel is the prior.
 Bergstra, Bardenet, Bengio and Kégl (2011); the product kernel is Falkner, Klein and Hutter's (2018).
 """
 
@@ -18,11 +18,21 @@ cdef enum:
     # More good trials keep more basins alive, and slow the descent into any one.
     MOST_GOOD = 25
 
+# The share of the trials that are good. Fewer descend faster, and into the nearest basin.
 cdef double GOOD_SHARE = 0.15
+# A kernel's width is this share of the good trials' deviation. So that they cannot huddle together before
+# they reach an optimum, it is at least LEAST_WIDTH · axes^WIDENING / trials.
+cdef double WIDTH = 0.5
+cdef double LEAST_WIDTH = 0.7
+cdef double WIDENING = 0.3
+# A wider kernel would be little different from the prior, and could reflect twice.
+cdef double MOST_WIDTH = 0.4
+# An unordered axis is drawn afresh with a chance of this over the root of the trials, within these limits.
+cdef double AFRESH = 2
+cdef double LEAST_AFRESH = 0.1
+cdef double MOST_AFRESH = 0.9
 cdef double LAST_UNIT = 1 - 2.0 ** -53
 cdef double LOG_ROOT_TAU = 0.9189385332046727
-P = np.array([0.15, 1.0, 0.5, 1.0, 2.0, 0.3, 1.0])
-cdef double[::1] p = P
 
 
 cdef inline double draw_normal(uint64_t* state) noexcept nogil:
@@ -56,10 +66,10 @@ cdef class Parzen:
     cdef const double[::1] levels
     cdef const unsigned char[::1] ordered
     cdef const Py_ssize_t[::1] parent, option
-    cdef Py_ssize_t n_axes, n_good
+    cdef readonly Py_ssize_t n_axes, n_good, n_valued
     cdef Py_ssize_t good[MOST_GOOD]
-    cdef double good_weight[MOST_GOOD]
-    cdef double[:, ::1] good_columns, kernels
+    cdef readonly double good_weight[MOST_GOOD]
+    cdef readonly double[:, ::1] good_columns, kernels
     cdef double[::1] logs, bad_weight
 
     def __init__(self, levels, ordered, parent, option):
@@ -71,9 +81,12 @@ cdef class Parzen:
 
     cdef void split(self, const double[:, ::1] columns, const double* values, Py_ssize_t n) noexcept nogil:
         """Find the best trials, best first, and weigh both sets. A trial without a value is bad."""
-        cdef Py_ssize_t wanted = min(<Py_ssize_t>ceil(p[0] * n), <Py_ssize_t>MOST_GOOD)
-        cdef Py_ssize_t i, j, place, count = 0
+        cdef Py_ssize_t i, j, place, wanted, count = 0
         cdef double whole = 0
+        self.n_valued = 0
+        for i in range(n):
+            self.n_valued += values[i] == values[i]
+        wanted = min(<Py_ssize_t>ceil(GOOD_SHARE * self.n_valued), <Py_ssize_t>MOST_GOOD)
         for i in range(n):
             if values[i] != values[i] or (count == wanted and values[i] >= values[self.good[count - 1]]):
                 continue
@@ -86,7 +99,7 @@ cdef class Parzen:
         self.n_good = count
         fill(&self.bad_weight[0], 1.0 / (n - count + 1), n)
         for i in range(count):
-            self.good_weight[i] = pow(log((count + 1.0) / (i + 1)), p[1])
+            self.good_weight[i] = log((count + 1.0) / (i + 1))
             whole += self.good_weight[i]
         for i in range(count):
             self.good_weight[i] *= count / ((count + 1) * whole)
@@ -103,7 +116,7 @@ cdef class Parzen:
         cdef double mass, mean, squares, x, width, afresh
         for j in range(self.n_axes):
             if not self.ordered[j]:
-                afresh = clip(p[4] / sqrt(<double>n), 0.1, 0.9)
+                afresh = clip(AFRESH / sqrt(<double>n), LEAST_AFRESH, MOST_AFRESH)
                 self.kernels[j, 0] = afresh
                 self.kernels[j, 1] = log(afresh + (1 - afresh) * self.levels[j])
                 self.kernels[j, 2] = log(afresh)
@@ -115,11 +128,11 @@ cdef class Parzen:
                     mass += self.good_weight[i]
                     mean += self.good_weight[i] * x
                     squares += self.good_weight[i] * x * x
-            width = p[2] * sqrt(larger(squares / mass - (mean / mass) ** 2, 0)) if mass else 1
-            width = larger(width, p[3] * pow(<double>n, -p[6]) * pow(<double>self.n_axes, p[5]))
+            width = WIDTH * sqrt(larger(squares / mass - (mean / mass) ** 2, 0)) if mass else 1
+            width = larger(width, LEAST_WIDTH * pow(<double>self.n_axes, WIDENING) / n)
             if self.levels[j]:
                 width = larger(width, 0.5 / self.levels[j])
-            width = smaller(width, 0.4)
+            width = smaller(width, MOST_WIDTH)
             self.kernels[j, 0] = width
             self.kernels[j, 1] = 0.5 / (width * width)
             self.kernels[j, 2] = -log(width) - LOG_ROOT_TAU
@@ -146,8 +159,10 @@ cdef class Parzen:
             row[j] = x
 
     cdef double log_density(
-        self, const double* row, const double[:, ::1] centres, const double* weight, Py_ssize_t n, double prior
+        self, const double* row, const double[:, ::1] centres, const double* weight, Py_ssize_t n,
+        Py_ssize_t n_members,
     ) noexcept nogil:
+        """The prior weighs as much as one of the mixture's members, which are those of positive weight."""
         cdef double* logs = &self.logs[0]
         cdef double x, top = 0
         cdef Py_ssize_t i, j
@@ -169,7 +184,7 @@ cdef class Parzen:
         top = larger(top - 600, 0)
         for i in range(n):
             logs[i] = exp(logs[i] - top)
-        return top + log(dot(logs, weight, n) + prior * exp(-top))
+        return top + log(dot(logs, weight, n) + exp(-top) / (n_members + 1))
 
     def propose(
         self, const double[:, ::1] columns, const double[::1] values, Py_ssize_t n, uint64_t seed,
@@ -185,12 +200,12 @@ cdef class Parzen:
             self.logs, self.bad_weight = np.empty((2, 2 * n))
         with nogil:
             self.split(columns, &values[0], n)
-            self.shape_kernels(n)
+            self.shape_kernels(max(self.n_valued, 1))
             for i in range(rows.shape[0] if self.n_good else 0):
                 self.draw(&state, &rows[i, 0])
                 merits[i] = self.log_density(
-                    &rows[i, 0], self.good_columns, self.good_weight, self.n_good, 1.0 / (self.n_good + 1)
-                ) - self.log_density(&rows[i, 0], columns, &self.bad_weight[0], n, 1.0 / (n - self.n_good + 1))
+                    &rows[i, 0], self.good_columns, self.good_weight, self.n_good, self.n_good
+                ) - self.log_density(&rows[i, 0], columns, &self.bad_weight[0], n, n - self.n_good)
                 if merits[i] > merits[best]:
                     best = i
         return best if self.n_good else -1

@@ -19,7 +19,8 @@ _CANDIDATES = 256
 # Then the leaders breed, once for each of these steps, which are shares of the cube's side.
 _STEPS = (0.2, 0.1, 0.05, 0.02, 0.01, 0.003)
 _LEADERS, _OFFSPRING = 6, 128
-OPEN = [6, 1]
+# The opening has this many trials more than there are axes, but takes at most this share of the budget.
+_OPENING, _OPENING_SHARE = 6, 1 / 3
 
 
 def log_improvement(gain: Floats, deviation: Floats) -> Floats:
@@ -42,7 +43,7 @@ class GPSampler(ModelSampler):
 
     def __init__(self, history: History, seed: int, budget: float) -> None:
         super().__init__(history, seed, budget)
-        self.n_opening = int(min(OPEN[0] + OPEN[1] * len(self.domain.axes), max(budget / 3, 3)))
+        self.n_opening = int(min(_OPENING + len(self.domain.axes), max(budget * _OPENING_SHARE, 3)))
         self._fitted: tuple[int, Process | None] = (0, None)
 
     def _process(self) -> Process | None:

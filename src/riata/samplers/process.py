@@ -16,11 +16,11 @@ from riata._core.arrays import Floats
 
 # Normal priors on logarithms, as (mean, deviation, least, most). Lengths are in units of the cube's side, and
 # grow with the root of the number of axes (Hvarfner, Hellsten and Nardi, 2024).
-LENGTH = (np.log(0.25), 1.0, np.log(0.01), np.log(30))
+_LENGTH = (np.log(0.25), 1.0, np.log(0.01), np.log(30))
 # The noise's variance as a share of the amplitude. Its floor keeps the kernel matrix positive definite.
-NOISE = (np.log(1e-4), 3.0, np.log(1e-8), np.log(2))
+_NOISE = (np.log(1e-4), 3.0, np.log(1e-8), np.log(2))
 # The knee in units of the median excess. A large one leaves the values as they are.
-KNEE = (np.log(1.0), 1.5, np.log(0.02), np.log(100))
+_KNEE = (np.log(1.0), 1.5, np.log(0.02), np.log(100))
 # The posterior is flat near its mode, so that more steps change the proposals little.
 _MOST_STEPS = 25
 
@@ -61,7 +61,7 @@ class Process:
         self.ordered, self._excess, n_axes = ordered, excess, rows.shape[1]
         gaps = (rows[:, None] - rows).reshape(-1, n_axes)
         self._gaps = np.where(ordered, gaps * gaps, 0.5 * (gaps != 0))
-        priors = np.array([LENGTH] * n_axes + [NOISE, KNEE])
+        priors = np.array([_LENGTH] * n_axes + [_NOISE, _KNEE])
         priors[:n_axes, 0] += np.log(n_axes) / 2
         self._centre, self._spread = priors[:, 0], priors[:, 1]
         options = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
