@@ -58,7 +58,9 @@ def main() -> None:
     print(line(["Problem", *arguments.columns]), line(["---"] * (len(arguments.columns) + 1)), sep="\n")
     for name in names:
         medians = [
-            np.median([best_value(PROBLEMS[name], method, int(n), seed, arguments.batch_size) for seed in seeds])
+            np.median(
+                [best_value(PROBLEMS[name], method, int(n), seed, arguments.batch_size) for seed in seeds]
+            )
             for method, n in (column.split(":") for column in arguments.columns)
         ]
         print(line([name, *(f"{median:.5g}" for median in medians)]), flush=True)

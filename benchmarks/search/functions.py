@@ -34,7 +34,12 @@ def hartmann(sharpness: Any, centres: Any) -> Callable[[Any], float]:
 
 
 hartmann_6 = hartmann(
-    [[10, 3, 17, 3.5, 1.7, 8], [0.05, 10, 17, 0.1, 8, 14], [3, 3.5, 1.7, 10, 17, 8], [17, 8, 0.05, 10, 0.1, 14]],
+    [
+        [10, 3, 17, 3.5, 1.7, 8],
+        [0.05, 10, 17, 0.1, 8, 14],
+        [3, 3.5, 1.7, 10, 17, 8],
+        [17, 8, 0.05, 10, 0.1, 14],
+    ],
     [
         [1312, 1696, 5569, 124, 8283, 5886],
         [2329, 4135, 8307, 3736, 1004, 9991],
@@ -86,7 +91,13 @@ def mixed(params: dict[str, Any]) -> float:
     """Each choice moves the best rate, and two of the four are nearly as good."""
     level, centre = {"a": (0.6, -1), "b": (0.15, -4), "c": (0, -2.5), "d": (1, -3)}[params["kind"]]
     rate = (np.log10(params["rate"]) - centre) ** 2 / 2
-    return level + rate + np.log(params["width"] / 40) ** 2 / 4 + 0.2 * (params["flag"] != "on") + params["x"] ** 2
+    return (
+        level
+        + rate
+        + np.log(params["width"] / 40) ** 2 / 4
+        + 0.2 * (params["flag"] != "on")
+        + params["x"] ** 2
+    )
 
 
 def branched(params: dict[str, Any]) -> float:
@@ -119,7 +130,10 @@ DEVELOPMENT = TARGETS | {
         mixed,
     ),
     "branched": Problem(
-        {"x": UNIT, "kind": {"plain": {}, "one": {"a": UNIT}, "two": {"b": UNIT, "depth": Space.integer(1, 12)}}},
+        {
+            "x": UNIT,
+            "kind": {"plain": {}, "one": {"a": UNIT}, "two": {"b": UNIT, "depth": Space.integer(1, 12)}},
+        },
         branched,
     ),
 }

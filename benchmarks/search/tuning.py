@@ -1,4 +1,4 @@
-"""Real tuning tasks, each a cross-validated loss on a small table. No sampler's constants were set on them."""
+"""Real tuning tasks, each a cross-validated loss on a small table. No constant was set on them."""
 
 from collections.abc import Callable
 from functools import cache
@@ -14,7 +14,9 @@ from benchmarks.search.functions import Problem
 from riata import Space
 
 
-def task(load: Callable[..., Any], model: Any, space: dict[str, Any], n_rows: int = 600, **fixed: Any) -> Problem:
+def task(
+    load: Callable[..., Any], model: Any, space: dict[str, Any], n_rows: int = 600, **fixed: Any
+) -> Problem:
     """The error rate or the squared error over three folds."""
 
     @cache
@@ -39,7 +41,11 @@ TUNING = {
         riata.SVC,
         {
             "C": Space.real(1e-3, 1e3, log=True),
-            "kernel": {"linear": {}, "rbf": {"gamma": GAMMA}, "poly": {"degree": [2, 3, 4], "coef0": Space.real(0, 2)}},
+            "kernel": {
+                "linear": {},
+                "rbf": {"gamma": GAMMA},
+                "poly": {"degree": [2, 3, 4], "coef0": Space.real(0, 2)},
+            },
         },
         n_rows=300,
     ),
@@ -63,11 +69,19 @@ TUNING = {
     "net-diabetes": task(
         datasets.load_diabetes,
         riata.ElasticNet,
-        {"alpha": Space.real(1e-4, 100, log=True), "l1_ratio": Space.real(0.01, 1), "relax": Space.real(0, 1)},
+        {
+            "alpha": Space.real(1e-4, 100, log=True),
+            "l1_ratio": Space.real(0.01, 1),
+            "relax": Space.real(0, 1),
+        },
     ),
     "neighbors-diabetes": task(
         datasets.load_diabetes,
         riata.KNeighborsRegressor,
-        {"n_neighbors": Space.integer(1, 200, log=True), "weights": ["uniform", "distance"], "p": Space.real(1, 4)},
+        {
+            "n_neighbors": Space.integer(1, 200, log=True),
+            "weights": ["uniform", "distance"],
+            "p": Space.real(1, 4),
+        },
     ),
 }

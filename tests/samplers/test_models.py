@@ -61,13 +61,18 @@ def test_the_kernels_merits_are_the_log_ratio_of_the_two_mixtures():
     assert parzen.propose(columns, values, n, 0, rows, merits) == merits.argmax()
     assert (np.isnan(rows[:, 1]) == (rows[:, 0] >= 1 / 3)).all()
 
-    weights, (afresh, *widths) = np.array(parzen.good_weight[: parzen.n_good]), np.asarray(parzen.kernels)[:, 0]
+    weights, (afresh, *widths) = (
+        np.array(parzen.good_weight[: parzen.n_good]),
+        np.asarray(parzen.kernels)[:, 0],
+    )
     same = np.floor(3 * rows[:, :1]) == np.floor(3 * columns[0])
     kernels = afresh + 3 * (1 - afresh) * same
     for axis, width in enumerate(widths, 1):
         kernels *= np.nan_to_num(stats.norm.pdf(rows[:, axis, None], columns[axis], width), nan=1)
     good, bad = np.split(np.argsort(values), [len(weights)])
-    ratio = (kernels[:, good] @ weights + 1 - weights.sum()) / ((kernels[:, bad].sum(axis=1) + 1) / (len(bad) + 1))
+    ratio = (kernels[:, good] @ weights + 1 - weights.sum()) / (
+        (kernels[:, bad].sum(axis=1) + 1) / (len(bad) + 1)
+    )
     assert_allclose(merits, np.log(ratio), atol=1e-10)
 
 
@@ -83,5 +88,7 @@ def test_tpe_descends_in_hundreds_of_dimensions():
 )
 def test_the_median_result_reaches_its_goal(name, method, n_trials, goal):
     problem, settings = DEVELOPMENT[name], {"method": method, "n_trials": n_trials}
-    runs = [riata.minimize(problem.objective, problem.space, random_state=seed, **settings) for seed in range(5)]
+    runs = [
+        riata.minimize(problem.objective, problem.space, random_state=seed, **settings) for seed in range(5)
+    ]
     assert np.median([run.best_value for run in runs]) < goal

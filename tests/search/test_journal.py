@@ -29,7 +29,9 @@ SPEC = {"x": Space.integer(1, 9), "kind": {"a": {}, "b": {"y": [0.1, 0.2, 0.4, 0
 
 
 def loss(params):
-    return np.nan if params["x"] == 2 else abs(params["x"] - 6) + params.get("y", 0.3) * params.get("epochs", 1)
+    return (
+        np.nan if params["x"] == 2 else abs(params["x"] - 6) + params.get("y", 0.3) * params.get("epochs", 1)
+    )
 
 
 def record(result):
@@ -75,7 +77,9 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("method", ["grid", "random", "refine", "tpe", "gp"])
 @pytest.mark.parametrize(
-    "more", [{}, {"batch_size": 3, "halving": 3, "resource": "epochs", "max_resources": 9}], ids=["plain", "halving"]
+    "more",
+    [{}, {"batch_size": 3, "halving": 3, "resource": "epochs", "max_resources": 9}],
+    ids=["plain", "halving"],
 )
 def test_a_search_interrupted_again_and_again_ends_as_an_unbroken_one(method, more, path):
     space = SPEC if method == "grid" else SPEC | {"z": Space.real(0, 1)}
@@ -146,11 +150,15 @@ def test_after_kill_9_only_the_interrupted_trial_is_run_again(path):
 def test_two_processes_share_the_trials_and_both_see_them_all(path):
     with start(path, "shares") as first, start(path, "shares") as second:
         try:
-            assert [process.communicate(timeout=PATIENCE)[0].strip() for process in (first, second)] == ["30"] * 2
+            assert [process.communicate(timeout=PATIENCE)[0].strip() for process in (first, second)] == [
+                "30"
+            ] * 2
         finally:
             first.kill()
             second.kill()
-    who, what = zip(*(line.split(" ", 1) for line in path.with_name("calls").read_text().splitlines()), strict=True)
+    who, what = zip(
+        *(line.split(" ", 1) for line in path.with_name("calls").read_text().splitlines()), strict=True
+    )
     assert len(set(who)) == 2
     assert len(set(what)) == len(what) == 30
 
@@ -168,7 +176,9 @@ def test_threads_that_create_one_journal_at_once_share_a_halving_search(path):
 def test_a_trial_stays_with_its_study_until_that_closes(path):
     with Study({"x": [0, 1, 2]}, journal=path) as study:
         held = study.ask()
-        assert [trial.value for trial in minimize(lambda p: p["x"], {"x": [0, 1, 2]}, journal=path).trials] == [1, 2]
+        assert [
+            trial.value for trial in minimize(lambda p: p["x"], {"x": [0, 1, 2]}, journal=path).trials
+        ] == [1, 2]
     with pytest.raises(ValueError, match="closed"):
         study.ask()
     with Study({"x": [0, 1, 2]}, journal=path) as study:
@@ -203,7 +213,9 @@ def test_text_and_objects_are_stored_as_data(path):
     assert not any(isinstance(cell, bytes) for row in rows(path, "SELECT * FROM trials") for cell in row)
 
 
-@pytest.mark.parametrize("kind", ["text", "one byte", "database", "write-ahead database", "newer", "cut short"])
+@pytest.mark.parametrize(
+    "kind", ["text", "one byte", "database", "write-ahead database", "newer", "cut short"]
+)
 def test_a_file_that_is_not_our_journal_is_refused_and_untouched(kind, path):
     if kind in ("text", "one byte"):
         path.write_text("notes\n" * 999 if kind == "text" else "\n")
@@ -214,7 +226,9 @@ def test_a_file_that_is_not_our_journal_is_refused_and_untouched(kind, path):
         minimize(loss, SPEC, n_trials=3, journal=path)
         os.truncate(path, 5000) if kind == "cut short" else rows(path, "PRAGMA user_version = 2")
     before = files(path.parent)
-    with pytest.raises(ValueError, match="format 2.*upgrade riata" if kind == "newer" else "name another file"):
+    with pytest.raises(
+        ValueError, match="format 2.*upgrade riata" if kind == "newer" else "name another file"
+    ):
         minimize(loss, SPEC, n_trials=3, journal=path)
     assert files(path.parent) == before
 
@@ -279,7 +293,7 @@ def test_the_same_call_is_recognised_in_another_process(path):
         from sklearn.preprocessing import FunctionTransformer
         from tests.support.data import regression
 
-        steps = [("f", FunctionTransformer(lambda X: X if "a" in {{"a", "b", "c"}} else 0)), ("m", riata.Ridge())]
+        steps = [("f", FunctionTransformer(lambda X: X * ("a" in {{"a", "b", "c"}}))), ("m", riata.Ridge())]
         models = {{riata.Lasso(random_state=np.random.RandomState(0)): {{"m__alpha": stats.expon()}}}}
         space = {{"m": models, "f__inverse_func": [np.exp, None], "f__check_inverse": [False]}}
         scoring = make_scorer(max_error, greater_is_better=False)
@@ -312,7 +326,9 @@ def test_a_resumed_search_cv_ends_as_an_unbroken_one(estimator, space, settings,
 
     settings |= {"cv": 2, "random_state": 0}
     interrupted, _ = stopping(scorer, 11)
-    resumed = persist(lambda: SearchCV(estimator, space, scoring=interrupted, journal=path, **settings).fit(X, Y))
+    resumed = persist(
+        lambda: SearchCV(estimator, space, scoring=interrupted, journal=path, **settings).fit(X, Y)
+    )
     whole = SearchCV(estimator, space, scoring=scorer, **settings).fit(X, Y)
     assert resumed.cv_results_["params"] == whole.cv_results_["params"]
     assert list(resumed.cv_results_["mean_test_score"]) == list(whole.cv_results_["mean_test_score"])

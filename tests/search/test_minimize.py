@@ -31,7 +31,12 @@ def test_a_finite_space_is_exhausted_without_a_repeat_or_a_banned_point(method, 
     kernels = {"linear": {}, "rbf": {"gamma": [0.01, 0.1, 1]}, "poly": {"degree": range(2, 5)}}
     space = Space({"C": [10, 0.1, 1], "kernel": kernels}, [{"C": 10, "kernel": "poly"}, {"degree": 4}])
     result = minimize(
-        lambda p: p["C"] + p.get("gamma", 2), space, method=method, n_trials=99, random_state=0, batch_size=batch_size
+        lambda p: p["C"] + p.get("gamma", 2),
+        space,
+        method=method,
+        n_trials=99,
+        random_state=0,
+        batch_size=batch_size,
     )
     assert len(result.trials) == 16
     assert sorted(map(str, tried(result))) == sorted(map(str, space))
@@ -56,10 +61,10 @@ def test_a_method_beats_as_many_blind_draws_by_far(method):
 
 
 @pytest.mark.parametrize("method", ["tpe", "gp"])
-def test_the_units_of_the_objective_do_not_matter(method):
-    for scale, shift in [(1e-200, 0), (1e200, 0), (1, 1e9)]:
-        result = minimize(lambda p: scale * bowl(p) + shift, PLANE, method=method, n_trials=30, random_state=0)  # noqa: B023
-        assert bowl(result.best_params) < 3e-3
+@pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e200, 0), (1, 1e9)])
+def test_the_units_of_the_objective_do_not_matter(method, scale, shift):
+    result = minimize(lambda p: scale * bowl(p) + shift, PLANE, method=method, n_trials=30, random_state=0)
+    assert bowl(result.best_params) < 3e-3
 
 
 @pytest.mark.parametrize("method", ADAPTIVE)
@@ -96,7 +101,9 @@ def test_if_all_fail_the_first_error_is_raised(n_jobs):
 def test_the_number_of_workers_changes_no_trial(method):
     def run(n_jobs):
         with joblib.parallel_config(backend="threading"):
-            return tried(minimize(bowl, PLANE, method=method, n_trials=22, random_state=3, batch_size=4, n_jobs=n_jobs))
+            return tried(
+                minimize(bowl, PLANE, method=method, n_trials=22, random_state=3, batch_size=4, n_jobs=n_jobs)
+            )
 
     assert run(1) == run(3)
 
@@ -196,12 +203,20 @@ def test_halving_promotes_the_best_of_each_round(method):
     result = minimize(
         lambda p: np.sin(p["x"] * p["epochs"]) + p["epochs"],
         {"x": range(100 if method == "grid" else 500)},
-        **{"method": method, "n_trials": 100, "random_state": 0, "batch_size": 20},
-        **{"halving": 2, "resource": "epochs", "min_resources": 10, "max_resources": 40},
+        method=method,
+        n_trials=100,
+        random_state=0,
+        batch_size=20,
+        halving=2,
+        resource="epochs",
+        min_resources=10,
+        max_resources=40,
     )
     assert Counter(p["epochs"] for p in tried(result)) == {10: 100, 20: 50, 40: 25}
     for rung in (0, 1):
-        ranked = sorted((trial for trial in result.trials if trial.rung == rung), key=lambda trial: trial.value)
+        ranked = sorted(
+            (trial for trial in result.trials if trial.rung == rung), key=lambda trial: trial.value
+        )
         promoted = [trial.params["x"] for trial in result.trials if trial.rung == rung + 1]
         assert promoted == [trial.params["x"] for trial in ranked[: len(promoted)]]
     assert result.best_params["epochs"] == 40

@@ -19,6 +19,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSpli
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 import riata
 from riata import SearchCV, Space
@@ -27,7 +28,7 @@ from tests.support import data
 from tests.support.storage import left_unchanged
 
 X, Y = data.regression()
-CLASSES = np.where(Y > np.median(Y), "high", "low")
+CLASSES = np.where(np.median(Y) < Y, "high", "low")
 WEIGHT = np.arange(len(Y)) % 3 + 0.5
 ALPHAS = {"alpha": [0.01, 0.3, 3.0]}
 FOLDS = KFold(3)
@@ -61,7 +62,7 @@ def fits():
 @parametrize_with_checks(
     [
         SearchCV(riata.Ridge(), {"alpha": [0.1, 1.0]}, cv=2, error_score="raise"),
-        SearchCV(linear_model.LogisticRegression(), {"C": Space.real(1, 9)}, n_trials=2, cv=2, random_state=0),
+        SearchCV(riata.LogisticRegression(), {"C": Space.real(1, 9)}, n_trials=2, cv=2, random_state=0),
     ]
 )
 def test_scikit_learns_checks_pass(estimator, check):
@@ -74,10 +75,24 @@ def scaled(model):
 
 CASES = {
     "foreign": (linear_model.Ridge(), ALPHAS, X, Y, {}, {}),
-    "path": (riata.ElasticNet(tol=1e-12), ALPHAS | {"l1_ratio": [0.2, 1.0], "positive": [False, True]}, X, Y, {}, {}),
+    "path": (
+        riata.ElasticNet(tol=1e-12),
+        ALPHAS | {"l1_ratio": [0.2, 1.0], "positive": [False, True]},
+        X,
+        Y,
+        {},
+        {},
+    ),
     "neighbours": (riata.KNeighborsClassifier(), {"n_neighbors": [1, 4, 9], "p": [1, 2]}, X, CLASSES, {}, {}),
     "sparse": (riata.Lasso(tol=1e-12), ALPHAS, sparse.coo_array(X), Y, {}, {}),
-    "pandas": (scaled(riata.Ridge()), {"model__alpha": [1, 9]}, pd.DataFrame(X)[::-1], pd.Series(Y)[::-1], {}, {}),
+    "pandas": (
+        scaled(riata.Ridge()),
+        {"model__alpha": [1, 9]},
+        pd.DataFrame(X)[::-1],
+        pd.Series(Y)[::-1],
+        {},
+        {},
+    ),
     "polars": (linear_model.Ridge(), ALPHAS, pl.DataFrame(X), pl.Series(Y), {}, {}),
     "text": (
         make_pipeline(CountVectorizer(), linear_model.LogisticRegression()),
@@ -89,15 +104,32 @@ CASES = {
     ),
     "weights": (linear_model.Ridge(), ALPHAS, X, Y, {}, {"sample_weight": WEIGHT}),
     "weights on a path": (riata.Ridge(), ALPHAS, X, Y, {"scoring": "r2"}, {"sample_weight": list(WEIGHT)}),
-    "a step's weights": (scaled(riata.Ridge()), {"model__alpha": [1, 9]}, X, Y, {}, {"model__sample_weight": WEIGHT}),
+    "a step's weights": (
+        scaled(riata.Ridge()),
+        {"model__alpha": [1, 9]},
+        X,
+        Y,
+        {},
+        {"model__sample_weight": WEIGHT},
+    ),
     "groups": (riata.Ridge(), ALPHAS, X, Y, {"cv": GroupKFold(4)}, {"groups": np.arange(len(Y)) // 7}),
-    "row order": (linear_model.SGDRegressor(shuffle=False), ALPHAS, X, Y, {"cv": ShuffleSplit(2, random_state=0)}, {}),
+    "row order": (
+        linear_model.SGDRegressor(shuffle=False),
+        ALPHAS,
+        X,
+        Y,
+        {"cv": ShuffleSplit(2, random_state=0)},
+        {},
+    ),
     "kernel": (svm.SVC(kernel="precomputed"), {"C": [0.01, 1]}, X @ X.T, CLASSES, {}, {}),
     "no target": (PCA(), {"n_components": [1, 3]}, X, None, {}, {}),
     "two targets": (riata.Ridge(), ALPHAS, X, np.c_[Y, X[:, 0]], {}, {}),
     "models": (
         scaled(riata.Ridge()),
-        [{"model": [riata.Ridge(), svm.SVR()]}, {"model": [riata.Lasso(tol=1e-12)], "model__alpha": [0.1, 1]}],
+        [
+            {"model": [riata.Ridge(), svm.SVR()]},
+            {"model": [riata.Lasso(tol=1e-12)], "model__alpha": [0.1, 1]},
+        ],
         X,
         Y,
         {},
@@ -137,7 +169,9 @@ def test_the_results_are_those_of_grid_search_cv(case):
             assert_allclose(ours.cv_results_[name], column, atol=1e-5, err_msg=name)
     assert (ours.best_index_, ours.best_params_) == (theirs.best_index_, theirs.best_params_)
     assert (ours.multimetric_, ours.n_splits_) == (theirs.multimetric_, theirs.n_splits_)
-    assert ours.score(X, y) == pytest.approx(theirs.scorer_(theirs, X, y)["size"] if "dict" in case else theirs.score(X, y))
+    assert ours.score(X, y) == pytest.approx(
+        theirs.best_estimator_.alpha if "dict" in case else theirs.score(X, y)
+    )
     for name in ("predict", "predict_proba", "decision_function", "transform", "classes_", "n_features_in_"):
         assert hasattr(ours, name) == hasattr(theirs, name), name
 
@@ -187,7 +221,9 @@ def test_a_count_of_folds_keeps_groups_whole_and_skips_rows_of_no_weight(fits):
     assert [set(np.unique(seen, return_counts=True)[1]) for *_, seen in fits] == [{8}] * 5
     kept = WEIGHT > 1
     spoilt = SearchCV(riata.Ridge(), ALPHAS).fit(X, np.where(kept, Y, 1e9), sample_weight=kept * 1.0)
-    assert spoilt.best_score_ == pytest.approx(SearchCV(riata.Ridge(), ALPHAS).fit(X[kept], Y[kept]).best_score_)
+    assert spoilt.best_score_ == pytest.approx(
+        SearchCV(riata.Ridge(), ALPHAS).fit(X[kept], Y[kept]).best_score_
+    )
 
 
 def test_the_whole_estimator_can_be_a_branch():
@@ -234,7 +270,9 @@ def test_halving_on_rows_grows_nested_samples_that_keep_a_rare_class(fits):
 
     rows = np.arange(1000)
     split = [(rows[:800], rows[800:])]
-    search = SearchCV(Classifier(), {"level": range(100)}, halving=2, min_resources=250, cv=split, refit=False)
+    search = SearchCV(
+        Classifier(), {"level": range(100)}, halving=2, min_resources=250, cv=split, refit=False
+    )
     assert is_classifier(search)
     results = search.fit(rows[:, None], rows == 7).cv_results_
     assert np.bincount(results["iter"]).tolist() == [100, 50, 25]
@@ -261,6 +299,7 @@ def test_survivors_run_only_the_epochs_that_they_lack(fits):
         (riata.AdaBoostRegressor(n_estimators=8, random_state=0), "n_estimators"),
     ],
 )
+@threadpool_limits.wrap(1, "openmp")
 def test_a_continued_ensemble_scores_as_one_fitted_at_once(model, resource):
     space = {"scale__with_mean": [False, True], "scale__with_std": [False, True]}
     search = SearchCV(scaled(model), space, halving=2, resource=f"model__{resource}", cv=KFold(2)).fit(X, Y)

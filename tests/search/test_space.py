@@ -28,7 +28,9 @@ def listed(spec):
         else [{name: value} for value in values]
         for name, values in spec.items()
     ]
-    return [{name: value for part in some for name, value in part.items()} for some in itertools.product(*parts)]
+    return [
+        {name: value for part in some for name, value in part.items()} for some in itertools.product(*parts)
+    ]
 
 
 def keys(points):
@@ -48,7 +50,10 @@ def specs(draw, depth=2):
     def one():
         spec = {f"{name}{depth}": draw(values) for name in draw(st.sets(st.sampled_from("ab")))}
         if depth and draw(st.booleans()):
-            spec[f"a{depth}"] = {level: draw(specs(depth - 1)) for level in sorted(draw(st.sets(st.integers(0, 2), min_size=1)))}
+            spec[f"a{depth}"] = {
+                level: draw(specs(depth - 1))
+                for level in sorted(draw(st.sets(st.integers(0, 2), min_size=1)))
+            }
         return spec
 
     return [one(), one()] if draw(st.booleans()) else one()
@@ -78,7 +83,9 @@ def test_the_points_are_those_of_brute_force(spec, data):
 
 def test_branches_add_where_parameters_multiply():
     assert Space({"C": [0.1, 1, 10, 100], "kernel": KERNELS}).size == 32
-    assert Space({"a": range(7), "b": Space.integer(1, 12), "c": Space.grid(1, 1000, 4, log=True)}).size == 336
+    assert (
+        Space({"a": range(7), "b": Space.integer(1, 12), "c": Space.grid(1, 1000, 4, log=True)}).size == 336
+    )
 
 
 def test_a_vast_space_with_many_overlapping_bans_is_counted_exactly():
@@ -90,7 +97,9 @@ def test_a_vast_space_with_many_overlapping_bans_is_counted_exactly():
     for _ in range(59):
         before, count = count, 9 * (count + before)
     assert space.size == count
-    wide = Space({"a": range(10**12), "b": range(10**12)}, [{"a": range(10), "b": range(5, 10**11)}, {"a": 3}])
+    wide = Space(
+        {"a": range(10**12), "b": range(10**12)}, [{"a": range(10), "b": range(5, 10**11)}, {"a": 3}]
+    )
     assert wide.size == 10**24 - 9 * (10**11 - 5) - 10**12
 
 
@@ -115,7 +124,10 @@ def test_a_ban_finds_a_rounded_grid_value_a_tuple_and_an_equal_estimator():
     [
         (Space.real(-2, 3), stats.uniform(-2, 5)),
         (Space.real(1e-4, 10, log=True), stats.loguniform(1e-4, 10)),
-        *((law, law) for law in (stats.loguniform(1, 99), stats.loguniform(1, 99, loc=5), stats.expon(scale=3))),
+        *(
+            (law, law)
+            for law in (stats.loguniform(1, 99), stats.loguniform(1, 99, loc=5), stats.expon(scale=3))
+        ),
         (stats.uniform(4, 2), stats.uniform(4, 2)),
         (Space.integer(1000, 10**9, log=True), stats.loguniform(1000, 10**9)),
         (stats.randint(-(10**6), 10**6), stats.uniform(-(10**6), 2 * 10**6)),
@@ -141,7 +153,9 @@ def test_only_ranges_without_end_make_the_size_infinite():
 
 
 def test_a_log_range_of_integers_reaches_both_ends():
-    assert sorted(params["n"] for params in drawn({"n": Space.integer(1, 40, log=True)})) == list(range(1, 41))
+    assert sorted(params["n"] for params in drawn({"n": Space.integer(1, 40, log=True)})) == list(
+        range(1, 41)
+    )
 
 
 @pytest.mark.parametrize("method", ["random", "refine", "tpe", "gp"])

@@ -34,7 +34,9 @@ def _read(found: Any) -> tuple[list[dict[str, Any]], Floats, Any, int, str]:
 
 def _is_skewed(values: Floats) -> bool:
     values = values[np.isfinite(values)]
-    return bool(len(values) and values.min() > 0 and np.ptp(values) > _SKEW * (np.median(values) - values.min()) > 0)
+    return bool(
+        len(values) and values.min() > 0 and np.ptp(values) > _SKEW * (np.median(values) - values.min()) > 0
+    )
 
 
 def _places(ax: Axes, settings: list[Any]) -> Floats:

@@ -57,7 +57,10 @@ class GPSampler(ModelSampler):
                 kept = np.r_[kept[:half], kept[np.linspace(half, len(kept) - 1, half).astype(int)]]
             excess = excesses(history.values[kept])
             rows = _filled(history.rows[kept])
-            self._fitted = len(finished), None if excess is None else Process(rows, excess, self.domain.ordered)
+            self._fitted = (
+                len(finished),
+                None if excess is None else Process(rows, excess, self.domain.ordered),
+            )
         return copy(self._fitted[1])
 
     def follow_model(self) -> Point | None:
@@ -85,7 +88,10 @@ class GPSampler(ModelSampler):
         """Allowed rows that the process has not seen, in falling order of expected improvement."""
         random, means = self.generator(), process.predict(process.rows)[0]
         best = process.rows[np.argsort(means, kind="stable")[:_LEADERS]]
-        near = [self._mutants(best[:count], _CANDIDATES // 2, step, random) for count, step in ((1, 0.03), (_LEADERS, 0.12))]
+        near = [
+            self._mutants(best[:count], _CANDIDATES // 2, step, random)
+            for count, step in ((1, 0.03), (_LEADERS, 0.12))
+        ]
         units = np.vstack([random.random((_CANDIDATES, best.shape[1])), *near])
         rows, merits = units[:0], np.empty(0)
         for step in (*_STEPS, None):

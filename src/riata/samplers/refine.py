@@ -66,7 +66,9 @@ class RefineSampler(RandomSampler):
         if centre == self._centre:
             self._step /= 2
         self._centre = centre
-        if self._step < max(_FINEST_STEP, 0.25 / np.where(self.domain.levels, self.domain.levels, np.inf)[free].max(initial=1)):
+        if self._step < max(
+            _FINEST_STEP, 0.25 / np.where(self.domain.levels, self.domain.levels, np.inf)[free].max(initial=1)
+        ):
             self._spent.add(centre)
             self._step = self._first_step
             return True

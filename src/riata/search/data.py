@@ -46,7 +46,8 @@ def take_rows(values: Any, rows: Indices) -> Any:
 def params_of(params: Mapping[str, Any], rows: Indices, n_rows: int) -> dict[str, Any]:
     """Parameters with a value for each row are cut to these rows."""
     return {
-        name: take_rows(value, rows) if count_rows(value) == n_rows else value for name, value in params.items()
+        name: take_rows(value, rows) if count_rows(value) == n_rows else value
+        for name, value in params.items()
     }
 
 
@@ -103,18 +104,27 @@ class Data:
         }
 
 
-def read_data(X: Any, y: Any, params: Mapping[str, Any], cv: Any, classifies: bool) -> Data:
+def _strata(y: Any) -> Indices:
+    # It casts NaN to a whole number on its way to refusing it.
+    with np.errstate(invalid="ignore"):
+        kind = type_of_target(y, input_name="y")
+    if kind in ("binary", "multiclass"):
+        return np.unique(np.asarray(y).ravel(), return_inverse=True)[1]
+    return np.zeros(count_rows(y) or 0, np.intp)
+
+
+def read_data(
+    X: Any, y: Any, sample_weight: Any, params: Mapping[str, Any], cv: Any, classifies: bool
+) -> Data:
     params = {name: _indexable(value) for name, value in params.items()}
     X, y, groups = indexable(X, y, params.pop("groups", None))
     n_rows = count_rows(X)
     if n_rows is None:
         n_rows = len(X)
-    weight = read_weight(params.pop("sample_weight", None), n_rows)
+    weight = read_weight(sample_weight, n_rows)
     if weight is not None:
         params["sample_weight"] = weight
-    strata = np.zeros(n_rows, np.intp)
-    if classifies and y is not None and type_of_target(y, input_name="y") in ("binary", "multiclass"):
-        strata = np.unique(np.ravel(y), return_inverse=True)[1]
+    strata = _strata(y) if classifies and y is not None else np.zeros(n_rows, np.intp)
     if cv is None or isinstance(cv, Integral | str):
         kept = np.arange(n_rows) if weight is None else np.flatnonzero(weight)
         folds = make_folds(cv, X, strata, groups, kept, stratify=bool(strata.any()))
@@ -141,7 +151,9 @@ def _blocks(values: Any) -> Iterator[NDArray[Any]]:
                 cells = column.astype(str) if column.dtype.name == "category" else column
                 yield np.where(column.isna(), np.array(None), cells.to_numpy(object))[None]
     elif nw.dependencies.is_into_dataframe(values):
-        yield from (column.to_numpy()[None] for column in nw.from_native(values, eager_only=True).iter_columns())
+        yield from (
+            column.to_numpy()[None] for column in nw.from_native(values, eager_only=True).iter_columns()
+        )
     else:
         array = np.asarray(values, object if isinstance(values, list | tuple) else None)
         columns = array.reshape(len(array), -1).T
@@ -150,7 +162,7 @@ def _blocks(values: Any) -> Iterator[NDArray[Any]]:
 
 
 def fingerprint(values: Any) -> str:
-    """A digest of the cells by column, which is alike for any order, dtype, sparse format or kind of table."""
+    """A digest of the cells by column, alike for any order, dtype, sparse format or kind of table."""
     places, numbers, others = hashlib.sha256(), hashlib.sha256(), hashlib.sha256()
 
     def add(where: Any, cells: Any) -> None:

@@ -87,7 +87,7 @@ class Levels(Dimension):
 
 
 class Choice(Levels):
-    """Codes follow the order given. Numbers lie on the axis in their own order, with None, for no limit, last."""
+    """Codes follow the order given. On the axis numbers are sorted, with None (no limit) last."""
 
     def __init__(self, values: Iterable[Any], *, branches: bool = False) -> None:
         distinct: dict[Any, Any] = {}

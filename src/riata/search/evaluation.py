@@ -27,8 +27,8 @@ class CrossValidator(Runner):
     def __init__(self, problem: Problem, ledger: Ledger, began: float) -> None:
         super().__init__(ledger, problem.n_jobs, problem.search.time_limit, began)
         self.problem = problem
-        #: By (point, fold): the model that the next round of halving goes on from.
-        self._models: dict[tuple[Any, int], Any] = {}
+        #: By (point, fold, rung): the model that the next round of halving goes on from.
+        self._models: dict[tuple[Any, int, int], Any] = {}
         self._rung = 0
 
     def key(self, trial: Trial) -> Hashable:  # type: ignore[override]
@@ -57,7 +57,8 @@ class CrossValidator(Runner):
     def _fold_tasks(self, trials: list[Trial]) -> Iterator[Any]:
         for trial in self.in_time(trials):
             for fold in range(len(self.problem.data.splits)):
-                yield self.fold_task(trial, fold, self._models.pop((self.ledger.point(trial), fold), None))
+                earlier = self._models.pop((self.ledger.point(trial), fold, trial.rung - 1), None)
+                yield self.fold_task(trial, fold, earlier)
 
     def evaluate(self, groups: list[list[Trial]]) -> None:
         self._drop_losers(groups[0][0].rung)
@@ -81,7 +82,7 @@ class CrossValidator(Runner):
             trial, folds = self.ledger.trials[number], gathered.setdefault(number, {})
             folds[fold] = result
             if result.model is not None:
-                self._models[self.ledger.point(trial), fold] = result.model
+                self._models[self.ledger.point(trial), fold, trial.rung] = result.model
             if len(folds) == n_folds:
                 self.ledger.finish(self._outcome(trial, [folds[fold] for fold in range(n_folds)]))
                 del gathered[number]
@@ -104,7 +105,9 @@ class CrossValidator(Runner):
             error = NAN_TEXT if isnan(value) else None
         if self.problem.search.verbose:
             found = printable(error) if error else f"score {-value:.6g}"
-            settings = ", ".join(f"{printable(name)}={printable(item)}" for name, item in trial.params.items())
+            settings = ", ".join(
+                f"{printable(name)}={printable(item)}" for name, item in trial.params.items()
+            )
             print(f"SearchCV: trial {trial.number}, {found} at {settings}")
         details = [
             {"test": fold.test, "train": fold.train, "fit_time": fold.fit_time, "score_time": fold.score_time}

@@ -86,7 +86,9 @@ def _part(model: Any, X: Any, rows: Indices, train: Indices) -> Any:
         return take_rows(X, rows)
     X = X if hasattr(X, "tocsr") else np.asarray(X)
     if X.ndim != 2 or X.shape[0] != X.shape[1]:
-        raise ValueError(f"X must be a square matrix of precomputed kernels or distances; got shape {X.shape}")
+        raise ValueError(
+            f"X must be a square matrix of precomputed kernels or distances; got shape {X.shape}"
+        )
     return X[np.ix_(rows, train)]
 
 
@@ -118,8 +120,8 @@ def fit_fold(
         def fit(model: Any) -> None:
             model.fit(*rows, **fit_params)
 
-        continues = recipe.resource is not None and can_continue(model, recipe.resource)
-        if not (continues and recipe.resource):
+        continues = can_continue(model, recipe.resource)
+        if recipe.resource is None or not continues:
             fit(model)
         elif earlier is None:
             fit(model.set_params(**{recipe.resource: ladder[0]}))
@@ -135,7 +137,11 @@ def fit_fold(
                 offset = routed(model, given)[last_step(model)[0] + "offset"]
                 last._held_out_offset = read_offset(offset, len(part), len(np.atleast_2d(last.coef_)))
             return scores(
-                recipe.scorers, model, _part(model, X, part, train), take_rows(y, part), given.get("sample_weight")
+                recipe.scorers,
+                model,
+                _part(model, X, part, train),
+                take_rows(y, part),
+                given.get("sample_weight"),
             )
 
         result.test = score(test)
@@ -179,6 +185,9 @@ def fit_group(
         return label, None
     seconds = (perf_counter() - began) / (len(candidates) * len(splits))
     return label, [
-        [FoldResult(*(dict(zip(names, side, strict=True)) for side in fold), fit_time=seconds) for fold in folds]
+        [
+            FoldResult(*(dict(zip(names, side, strict=True)) for side in fold), fit_time=seconds)
+            for fold in folds
+        ]
         for folds in table.swapaxes(2, 3).tolist()
     ]

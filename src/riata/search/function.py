@@ -102,7 +102,7 @@ def minimize(
     --------
     >>> from riata import Space, minimize
     >>> space = {"x": Space.real(-5, 5), "power": [1, 2, 3]}
-    >>> result = minimize(lambda p: (p["x"] - 2) ** 2 + abs(p["power"] - 2), space, n_trials=30, random_state=0)
+    >>> result = minimize(lambda p: (p["x"] - 2) ** 2 + abs(p["power"] - 2), space, random_state=0)
     >>> result.best_params["power"], round(result.best_params["x"], 1)
     (2, 2.0)
     """

@@ -26,7 +26,7 @@ class Halving:
     sensible: int = 1
 
     def schedule(self, n_candidates: float) -> list[tuple[int, int]]:
-        """(candidates, resource) for each round. The last has the whole resource and a choice left to make."""
+        """(candidates, resource) for each round. The last has the whole resource and a choice to make."""
         if n_candidates == inf:
             raise ValueError("halving needs the number of candidates; give n_trials")
         least = self.least or min(self.most, max(self.sensible, self.most * _LEAST_SHARE))
@@ -58,7 +58,9 @@ def read_halving(
     if factor is None:
         return None
     if not isinstance(resource, str):
-        raise ValueError(f'halving needs resource, the name of a parameter such as "epochs"; got {resource!r}')
+        raise ValueError(
+            f'halving needs resource, the name of a parameter such as "epochs"; got {resource!r}'
+        )
     if resource in names:
         raise ValueError(f"resource={resource!r} is in the space too; halving sets it, so take it out")
     least = None if least is None else parameters.count("min_resources", least)

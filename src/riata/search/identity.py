@@ -26,7 +26,7 @@ def value_key(value: Any) -> Hashable:
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | int | float):
-        return type(value), value if value == value else "nan"
+        return type(value).__name__, value if value == value else "nan"
     if isinstance(value, list | tuple):
         return tuple, *map(value_key, value)
     if isinstance(value, dict):

@@ -31,7 +31,8 @@ _SCHEMA = f"""
     CREATE TABLE runs (run INTEGER PRIMARY KEY);
     CREATE TABLE trials (
         number INTEGER PRIMARY KEY, rung INTEGER NOT NULL, point TEXT NOT NULL, params TEXT NOT NULL,
-        finished INTEGER NOT NULL, run INTEGER, value REAL, error TEXT, details TEXT, revision INTEGER NOT NULL
+        finished INTEGER NOT NULL, run INTEGER, value REAL, error TEXT, details TEXT,
+        revision INTEGER NOT NULL
     );
     CREATE INDEX by_revision ON trials (revision)
 """
@@ -101,14 +102,16 @@ class Journal:
             if not version:
                 for statement in _SCHEMA.split(";"):
                     execute(statement)
-                self._connection.executemany("INSERT INTO facts VALUES (?, ?)", {**facts, "seed": seed}.items())
+                self._connection.executemany(
+                    "INSERT INTO facts VALUES (?, ?)", {**facts, "seed": seed}.items()
+                )
             found = dict(execute("SELECT name, value FROM facts"))
             self.seed = int(found.pop("seed"))
             if found != facts:
                 differing = [name for name in {**facts, **found} if facts.get(name) != found.get(name)]
                 raise ValueError(
-                    f"journal={self.name!r} was made for another search: it differs in {', '.join(differing)}. "
-                    "Name a new file, or repeat the original call"
+                    f"journal={self.name!r} was made for another search: it differs in "
+                    f"{', '.join(differing)}. Name a new file, or repeat the original call"
                 )
             execute("INSERT INTO runs VALUES (?)", (self.run,))
             self._lock = _connect(self._lock_file(self.run), 0)
@@ -136,7 +139,9 @@ class Journal:
         return False
 
     def _next_revision(self) -> int:
-        return int(self._connection.execute("SELECT coalesce(max(revision), 0) + 1 FROM trials").fetchone()[0])
+        return int(
+            self._connection.execute("SELECT coalesce(max(revision), 0) + 1 FROM trials").fetchone()[0]
+        )
 
     def news(self) -> list[Entry]:
         """The trials that others have changed since the last call. Those of a dead run go back to waiting."""
@@ -163,7 +168,9 @@ class Journal:
             )
             for trial, point, finished, run in trials
         ]
-        self._connection.executemany("INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self._connection.executemany(
+            "INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows
+        )
         self.revision += bool(rows)
 
     def can_wait_for(self, run: int) -> bool:

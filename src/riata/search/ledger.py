@@ -39,6 +39,8 @@ class Ledger:
     With a journal, every change is one transaction that starts by reading what others have written.
     """
 
+    _ahead_of_journal = False
+
     def __init__(
         self,
         space: Space,
@@ -91,6 +93,9 @@ class Ledger:
 
     @contextmanager
     def _in_journal(self, journal: Journal) -> Iterator[None]:
+        if self._ahead_of_journal:
+            self._forget()
+            journal.revision, self._ahead_of_journal = 0, False
         try:
             with journal.transaction():
                 entries = journal.news()
@@ -101,13 +106,17 @@ class Ledger:
                 self._changed.clear()
                 yield
                 journal.write(
-                    (self.trials[number], self._points[number], self.is_finished(number), self.running.get(number))
+                    (
+                        self.trials[number],
+                        self._points[number],
+                        self.is_finished(number),
+                        self.running.get(number),
+                    )
                     for number in self._changed
                 )
         except BaseException:
             # The journal was rolled back and this object was not, so the next call reads it all again.
-            self._forget()
-            journal.revision = 0
+            self._ahead_of_journal = True
             raise
 
     def _read(self, entry: Entry) -> None:
@@ -189,9 +198,8 @@ class Ledger:
         """Record each (number, value, error, details), all at once."""
         with self._shared():
             for number, value, error, details in outcomes:
-                if self.running.pop(number, None) is None:
-                    if self._waiting.pop(number, None) is None:
-                        raise ValueError(f"trial {number} has its value already; tell each trial once")
+                if self.running.pop(number, None) is None and self._waiting.pop(number, None) is None:
+                    raise ValueError(f"trial {number} has its value already; tell each trial once")
                 self._record(self.trials[number], value, error, details)
                 self._changed.add(number)
 

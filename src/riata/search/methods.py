@@ -39,8 +39,8 @@ def _check_grid(space: Space, n_trials: int | None, resumable: bool) -> None:
         raise ValueError(f"the grid has {space.size:,} points, too many to finish; {ways_out}")
     if not (covered or n_trials is None or resumable):
         raise ValueError(
-            f"the grid has {space.size:,} points, too many to finish in n_trials={n_trials}; drop n_trials, or "
-            + ways_out
+            f"the grid has {space.size:,} points, too many to finish in n_trials={n_trials}; "
+            f"drop n_trials, or {ways_out}"
         )
 
 

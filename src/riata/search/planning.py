@@ -145,7 +145,9 @@ class _Planner:
         groups: dict[Any, list[Trial]] = {}
         for number, params in enumerate(candidates):
             trial = Trial(number, params | resource, rung=rung)
-            groups.setdefault((waits * number // problem.batch_size, self.runner.key(trial)), []).append(trial)
+            groups.setdefault((waits * number // problem.batch_size, self.runner.key(trial)), []).append(
+                trial
+            )
         shared = [group for group in groups.values() if len(group) > 1]
         alone = [group[0] for group in groups.values() if len(group) == 1]
         times: list[float] = []
@@ -164,7 +166,9 @@ class _Planner:
         if alone:
             n_alone = len(alone) + n_refused * (len(shared) / max(n_probed, 1) - 1)
             n_fits = n_alone * self.n_folds
-            width = min(self.n_workers, self.n_cores, (problem.batch_size if waits else n_alone) * self.n_folds)
+            width = min(
+                self.n_workers, self.n_cores, (problem.batch_size if waits else n_alone) * self.n_folds
+            )
             seconds += self._fold_seconds(alone, n_fits * scale) * n_fits / width * self._new_share(alone[0])
         return scale * seconds
 

@@ -31,7 +31,7 @@ _LARGEST_SHARED_GRID = 5000
 
 
 class Problem:
-    def __init__(self, search: Any, X: Any, y: Any, params: Mapping[str, Any]) -> None:
+    def __init__(self, search: Any, X: Any, y: Any, sample_weight: Any, params: Mapping[str, Any]) -> None:
         self.search, estimator = search, search.estimator
         if not (is_estimator(estimator) and hasattr(estimator, "fit")):
             raise ValueError(f"estimator must be a scikit-learn-compatible estimator; got {estimator!r}")
@@ -47,7 +47,10 @@ class Problem:
         if not (raises or isinstance(search.error_score, Real)):
             raise ValueError(f'error_score must be a number or "raise"; got {search.error_score!r}')
         self.error_score = nan if raises else float(search.error_score)
-        self.n_jobs, self.batch_size = parameters.jobs(search.n_jobs), parameters.count("batch_size", search.batch_size)
+        self.n_jobs, self.batch_size = (
+            parameters.jobs(search.n_jobs),
+            parameters.count("batch_size", search.batch_size),
+        )
         self.time_limit = read_time_limit(search.time_limit)
         self.method, self.n_candidates = self._read_method()
 
@@ -57,7 +60,7 @@ class Problem:
             raise ValueError("this model requires y to be passed, but the target y is None")
         if None in scorers.values() and not hasattr(model, "score"):
             raise ValueError(f"{type(model).__name__} has no score method; give scoring")
-        self.data = read_data(X, y, params, search.cv, tagged and is_classifier(model))
+        self.data = read_data(X, y, sample_weight, params, search.cv, tagged and is_classifier(model))
         self.halving = self._read_halving(model)
         self.schedule = self.halving.schedule(self.n_candidates) if self.halving else []
         self.by_rows = self.halving is not None and self.halving.resource == ROWS
@@ -104,7 +107,9 @@ class Problem:
         journal = search.journal if journalled else None
         if journal is not None:
             scorers = self.recipe.scorers
-            steers = search.refit if isinstance(search.refit, str) and len(scorers) > 1 else next(iter(scorers))
+            steers = (
+                search.refit if isinstance(search.refit, str) and len(scorers) > 1 else next(iter(scorers))
+            )
             facts = self.data.fingerprints() | {
                 "estimator": digest(search.estimator),
                 "scoring": digest([scorers, steers]),

@@ -25,9 +25,13 @@ def read_scoring(scoring: Any) -> dict[str, Any]:
         raise ValueError(f"scoring must be a name, a callable, or a list or dict of them; got {scoring!r}")
     for scorer in scorers.values():
         if getattr(scorer, "__module__", "").startswith("sklearn.metrics") and hasattr(scorer, "__name__"):
-            raise ValueError(f"scoring has the metric {scorer.__name__}, not a scorer; wrap it in make_scorer")
+            raise ValueError(
+                f"scoring has the metric {scorer.__name__}, not a scorer; wrap it in make_scorer"
+            )
         if not (scorer is None or callable(scorer) or scorer in get_scorer_names()):
-            raise ValueError(f"scoring has {scorer!r}, which is no scorer{nearest(scorer, get_scorer_names())}")
+            raise ValueError(
+                f"scoring has {scorer!r}, which is no scorer{nearest(scorer, get_scorer_names())}"
+            )
     return scorers
 
 
@@ -49,7 +53,9 @@ def _apply(scorer: Any, model: Any, X: Any, y: Any, weight: Any) -> Any:
             # A scorer's signature does not tell whether the metric inside it takes weights.
             if "sample_weight" not in str(error):
                 raise
-            warnings.warn(f"the scorer {scorer!r} takes no sample_weight, so its scores ignore it", stacklevel=2)
+            warnings.warn(
+                f"the scorer {scorer!r} takes no sample_weight, so its scores ignore it", stacklevel=2
+            )
     return call(*arguments)
 
 

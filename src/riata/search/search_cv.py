@@ -186,7 +186,7 @@ class SearchCV(MetaEstimatorMixin, Estimator):
         self.return_train_score = return_train_score
         self.verbose = verbose
 
-    def plan(self, X: Any, y: Any = None, **params: Any) -> Plan:
+    def plan(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Plan:
         """Count the work that `fit` would do with these arguments, and estimate its time.
 
         It times a sample of the fits, and changes neither this object nor the journal.
@@ -197,9 +197,9 @@ class SearchCV(MetaEstimatorMixin, Estimator):
             With ``n_candidates``, ``n_fits``, ``schedule`` and ``seconds``. It prints as a few lines.
         """
         began = monotonic()
-        return make_plan(Problem(self, X, y, params), began)
+        return make_plan(Problem(self, X, y, sample_weight, params), began)
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Self:
         """Run the search, and fit the best candidate to all rows.
 
         Parameters
@@ -208,16 +208,17 @@ class SearchCV(MetaEstimatorMixin, Estimator):
             Each candidate gets its fold's rows in this form.
         y : array-like, optional
             The target.
+        sample_weight : array-like of shape (n_samples,), optional
+            Weighs the fits and the scores. In a pipeline it goes to the last step.
         **params
             ``groups`` goes to the splitter, and the rest to the estimator's ``fit``, cut to the fold's rows.
-            ``sample_weight`` also weighs the scores, and goes to the last step of a pipeline.
 
         Returns
         -------
         self
             The fitted search.
         """
-        began, problem = monotonic(), Problem(self, X, y, params)
+        began, problem = monotonic(), Problem(self, X, y, sample_weight, params)
         with closing(problem.ledger(journalled=True)) as ledger:
             trials = CrossValidator(problem, ledger, began).run()
         _warn_of_failures(trials)
@@ -280,10 +281,10 @@ class SearchCV(MetaEstimatorMixin, Estimator):
         table, best = self.cv_results_, self.best_index_
         n_failed = sum(error is not None for error in table["error"])
         failures = f", of which {n_failed:,} failed" if n_failed else ""
-        spread = table[f"std_test_{self._metric}"][best]
+        n_trials, spread = len(table["params"]), figure(table[f"std_test_{self._metric}"][best])
         return {
-            "tried": f"{len(table['params']):,} trials by {self.method_} in {self.n_splits_:,} folds{failures}",
-            f"CV {printable(self._metric)}": f"{figure(self.best_score_)} (deviation {figure(spread)} over folds)",
+            "tried": f"{n_trials:,} trials by {self.method_} in {self.n_splits_:,} folds{failures}",
+            f"CV {printable(self._metric)}": f"{figure(self.best_score_)} (deviation {spread} over folds)",
         } | {
             f"best {printable(name)}": figure(value) if isinstance(value, float) else printable(value)
             for name, value in self.best_params_.items()

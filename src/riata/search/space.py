@@ -59,7 +59,7 @@ class Space(Stored):
     Examples
     --------
     >>> from riata import Space
-    >>> kernels = {"linear": {}, "rbf": {"gamma": Space.grid(1e-3, 1, 4, log=True)}, "poly": {"degree": [2, 3, 4]}}
+    >>> kernels = {"linear": {}, "rbf": {"gamma": [0.001, 0.01, 0.1, 1]}, "poly": {"degree": [2, 3, 4]}}
     >>> Space({"C": [0.1, 1, 10, 100], "kernel": kernels}).size
     32
     >>> Space({"C": [0.1, 1, 10, 100], "kernel": kernels}, forbid=[{"C": 100, "kernel": "poly"}]).size
@@ -85,7 +85,9 @@ class Space(Stored):
         if not self._named:
             raise ValueError("the space is empty; give it at least one parameter")
         forbid = [self.forbid] if isinstance(self.forbid, Mapping) else self.forbid or []
-        if not isinstance(forbid, list | tuple) or not all(isinstance(ban, Mapping) and ban for ban in forbid):
+        if not isinstance(forbid, list | tuple) or not all(
+            isinstance(ban, Mapping) and ban for ban in forbid
+        ):
             raise ValueError(f"forbid must be a list of dicts from names to values; got {self.forbid!r}")
         for ban in forbid:
             self._read_ban(ban)
@@ -114,7 +116,7 @@ class Space(Stored):
         if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
             hint = "" if condition is None else ". To use a dict as a value, put it in a list"
             raise ValueError(
-                f"a space or a branch must be a dict by parameter name, or a list of them; got {given!r}{hint}"
+                f"a space or a branch must be a dict by name, or a list of them; got {given!r}{hint}"
             )
         # In sorted order a grid's rows are those of scikit-learn's.
         for name in sorted(given):
@@ -168,7 +170,9 @@ class Space(Stored):
                         named[name] = axis, whole if fixed is None else Choice([whole.value(fixed)])
                 if all(isinstance(part, Levels) for _, part in named.values()):
                     path = {axis: [(fixed, fixed + 1)] for axis, fixed in shape.items() if fixed is not None}
-                    alike.setdefault(frozenset(named), []).append((named, path | {union: [(level, level + 1)]}))
+                    alike.setdefault(frozenset(named), []).append(
+                        (named, path | {union: [(level, level + 1)]})
+                    )
         for shapes in alike.values():
             for (earlier, _), (later, path) in combinations(shapes, 2):
                 shared = {axis: part.shared_with(earlier[name][1]) for name, (axis, part) in later.items()}
@@ -190,7 +194,9 @@ class Space(Stored):
         for name, wanted in ban.items():
             found: dict[int, list[Any]] = {axis: [] for axis in self._axes_of(name)}
             if not found:
-                raise ValueError(f"forbid names {name!r}, which is not in the space{nearest(name, self.names)}")
+                raise ValueError(
+                    f"forbid names {name!r}, which is not in the space{nearest(name, self.names)}"
+                )
             several = isinstance(wanted, list | tuple | set | range | np.ndarray) and len(wanted) > 0
             whole = not several or any(self._spans(axis, wanted) for axis in found)
             for value in [wanted] if whole else wanted:
@@ -227,7 +233,12 @@ class Space(Stored):
 
     def _description(self) -> Any:
         bans = [sorted((axis, sorted(spans)) for axis, spans in ban.items()) for ban in self._bans]
-        return [self._names, [part.description() for part in self._dimensions], self._conditions, sorted(bans)]
+        return [
+            self._names,
+            [part.description() for part in self._dimensions],
+            self._conditions,
+            sorted(bans),
+        ]
 
     def __repr__(self) -> str:
         return f"Space({self.parameters!r}{f', forbid={self.forbid!r}' if self.forbid else ''})"
@@ -247,7 +258,7 @@ class Space(Stored):
 
     @staticmethod
     def integer(low: int, high: int, *, log: bool = False) -> Range:
-        """The whole numbers from `low` to `high`, both included, drawn evenly or evenly in their logarithm."""
+        """The whole numbers from `low` to `high`, both included, on an even or a `log` scale."""
         least = 1 if parameters.flag("log", log) else -MOST_LEVELS // 2
         first = parameters.count("low", low, least)
         last = parameters.count("high", high, first)
@@ -261,7 +272,9 @@ class Space(Stored):
 
         With `integer` they are rounded, and repeats are dropped.
         """
-        values = (np.geomspace if log else np.linspace)(*_bounds(low, high, log), parameters.count("count", count))
+        values = (np.geomspace if log else np.linspace)(
+            *_bounds(low, high, log), parameters.count("count", count)
+        )
         if parameters.flag("integer", integer):
             return list(dict.fromkeys(round(value) for value in values.tolist()))
         return list(values.tolist())

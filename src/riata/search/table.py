@@ -39,7 +39,10 @@ def results_table(problem: Problem, trials: list[Trial]) -> dict[str, Any]:
         with np.errstate(invalid="ignore"):  # the deviation of infinite scores
             table[f"mean_{name}"], table[f"std_{name}"] = cells.mean(axis=1), cells.std(axis=1)
 
-    rungs, candidates = np.array([trial.rung for trial in trials]), [problem.params(trial) for trial in trials]
+    rungs, candidates = (
+        np.array([trial.rung for trial in trials]),
+        [problem.params(trial) for trial in trials],
+    )
     if problem.schedule:
         table |= {"iter": rungs, "n_resources": np.array([amount for _, amount in problem.schedule])[rungs]}
     for name in ("fit_time", "score_time"):
