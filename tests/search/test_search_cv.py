@@ -3,6 +3,7 @@
 import io
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -368,3 +369,10 @@ def test_a_plan_counts_the_fits_and_their_cost(settings, fits, monkeypatch, tmp_
     if "halving" in settings:
         assert plan.schedule == [(100, 2), (50, 4), (25, 8)]
         assert "50 with 4 max_iter\n" in str(plan)
+
+
+def test_a_plan_runs_its_probes_on_the_workers(fits):
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        plan = SearchCV(Spy(), {"level": range(3)}).plan(X, Y)
+    assert plan.n_fits == 15
+    assert {level for level, *_ in fits} == {0, 1, 2}

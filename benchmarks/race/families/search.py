@@ -46,7 +46,7 @@ def grid_race(name: str, data: Callable[[], Data], module: str, model: str, spac
 
 RACES = [
     Race("search-tpe", lambda: (np.zeros((1000, 10)), None), LeastValue, lambda task: SAMPLERS, 2, "rustuna"),
-    grid_race("search-enet", partial(correlated, 10_000, 100, 0.5, 30), "linear_model", "ElasticNet", NET),
+    grid_race("search-enet", partial(correlated, 10_000, 100, 0.0, 30), "linear_model", "ElasticNet", NET),
     grid_race("search-knn", partial(surface, 10_000, 6), "neighbors", "KNeighborsRegressor", NEIGHBORS),
 ]
 

@@ -6,10 +6,12 @@ and the noise maximise the posterior together, with the mean and the amplitude p
 Rasmussen and Williams (2006), chapter 5; Snelson, Rasmussen and Ghahramani (2004).
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.spatial.distance import cdist
 
 from riata._core.arrays import Floats
@@ -64,9 +66,10 @@ class Process:
         priors = np.array([_LENGTH] * n_axes + [_NOISE, _KNEE])
         priors[:n_axes, 0] += np.log(n_axes) / 2
         self._centre, self._spread = priors[:, 0], priors[:, 1]
-        options = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
+        limits = Bounds(priors[:, 2], priors[:, 3])
+        options: Any = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
         found = minimize(
-            self.objective, self._centre, jac=True, method="L-BFGS-B", bounds=priors[:, 2:], options=options
+            self.objective, self._centre, jac=True, method="L-BFGS-B", bounds=limits, options=options
         )
         self.objective(found.x)
         self.rows = rows

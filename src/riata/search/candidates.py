@@ -21,9 +21,9 @@ def _is_replaced(estimator: Any, names: Any) -> bool:
 
 def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
     """An unfitted copy with these parameters, which shares nothing with the space."""
-    params = clone(dict(params), safe=False)
-    model = params.pop(WHOLE) if _is_replaced(estimator, params) else clone(estimator)
-    return model.set_params(**params)
+    copies = clone(dict(params), safe=False)
+    model = copies.pop(WHOLE) if _is_replaced(estimator, copies) else clone(estimator)
+    return model.set_params(**copies)
 
 
 def last_step(model: Any) -> tuple[str, Any]:

@@ -52,7 +52,7 @@ def params_of(params: Mapping[str, Any], rows: Indices, n_rows: int) -> dict[str
 
 
 def _indexable(values: Any) -> Any:
-    if sparse.issparse(values):
+    if hasattr(values, "tocsr"):
         return values.tocsr()
     is_array_like = hasattr(values, "__array__") and not hasattr(values, "__getitem__")
     return np.asarray(values) if is_array_like else values
@@ -169,8 +169,8 @@ def fingerprint(values: Any) -> str:
         places.update(where.astype("<i8").tobytes())
         numbers.update(np.where(np.isnan(cells), np.nan, cells).astype("<f8").tobytes())
 
-    if sparse.issparse(values):
-        matrix = sparse.csc_array(values.reshape(values.shape[0], -1), dtype=float, copy=True)
+    if hasattr(values, "tocsr"):
+        matrix = sparse.csc_array(values.reshape(values.shape[0], -1), dtype=np.float64, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         n_rows, n_columns = matrix.shape

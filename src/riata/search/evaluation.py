@@ -21,8 +21,8 @@ from riata.search.trials import Trial
 class CrossValidator(Runner):
     """A trial's value is minus its mean score, and its details are a dict for each fold."""
 
-    # scikit-learn's carries its configuration and the warning filters to the workers.
-    parallel = Parallel
+    # scikit-learn's carry its configuration and the warning filters to the workers.
+    parallel, delayed = Parallel, staticmethod(delayed)
 
     def __init__(self, problem: Problem, ledger: Ledger, began: float) -> None:
         super().__init__(ledger, problem.n_jobs, problem.search.time_limit, began)
@@ -31,11 +31,10 @@ class CrossValidator(Runner):
         self._models: dict[tuple[Any, int, int], Any] = {}
         self._rung = 0
 
-    def key(self, trial: Trial) -> Hashable:  # type: ignore[override]
+    def key(self, trial: Trial) -> Hashable:
         return trial.rung, self.problem.group_of(trial.params)
 
     def _task(self, function: Any, *arguments: Any) -> Any:
-        function = function if self.n_workers == 1 else delayed(function)()[0]
         return function, arguments, self.problem.data.params
 
     def group_task(self, label: Any, trials: list[Trial]) -> Any:

@@ -169,7 +169,9 @@ def fit_group(
     """Each candidate's result in each fold, from shared fits; None if they must be fitted one by one."""
     began, names = perf_counter(), list(recipe.scorers)
     settings = [{name: candidate[name] for name in knobs if name in candidate} for candidate in candidates]
-    score_params = {name: params[name] for name in ("sample_weight", "offset") if name in params}
+    score_params: dict[str, Any] = {
+        name: params[name] for name in ("sample_weight", "offset") if name in params
+    }
     try:
         model = configured(recipe.estimator, {k: v for k, v in candidates[0].items() if k not in knobs})
         if is_pairwise(model):
@@ -184,10 +186,8 @@ def fit_group(
     if table is None:
         return label, None
     seconds = (perf_counter() - began) / (len(candidates) * len(splits))
-    return label, [
-        [
-            FoldResult(*(dict(zip(names, side, strict=True)) for side in fold), fit_time=seconds)
-            for fold in folds
-        ]
-        for folds in table.swapaxes(2, 3).tolist()
-    ]
+
+    def result(test: list[float], train: Sequence[float] = ()) -> FoldResult:
+        return FoldResult(dict(zip(names, test, strict=True)), dict(zip(names, train, strict=False)), seconds)
+
+    return label, [[result(*fold) for fold in folds] for folds in table.swapaxes(2, 3).tolist()]

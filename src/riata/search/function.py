@@ -28,7 +28,9 @@ class _FunctionRunner(Runner):
     f: Objective
 
     def evaluate(self, groups: list[list[Trial]]) -> None:
-        tasks = ((_call, (self.f, trial.number, dict(trial.params)), {}) for (trial,) in self.in_time(groups))
+        tasks: Any = (
+            (_call, (self.f, trial.number, dict(trial.params)), {}) for (trial,) in self.in_time(groups)
+        )
         for number, value in self.results(tasks):
             trial = self.ledger.trials[number]
             if isinstance(value, Failure):

@@ -54,7 +54,7 @@ class Ledger:
         facts: Mapping[str, str] | None = None,
     ) -> None:
         self.space, self.method, self.n_candidates, self.batch_size = space, method, n_candidates, batch_size
-        self.resource = halving and halving.resource
+        self.resource = halving.resource if halving else None
         self.schedule = halving.schedule(n_candidates) if halving else []
         self.n_planned = sum(count for count, _ in self.schedule) or n_candidates
         seed = read_seed(random_state)

@@ -1,7 +1,7 @@
 """`SearchCV.plan`: count a search's work, and time a sample of it."""
 
 from dataclasses import dataclass
-from math import ceil, inf
+from math import inf
 from time import monotonic, perf_counter
 from typing import Any
 
@@ -192,10 +192,10 @@ def make_plan(problem: Problem, began: float) -> Plan:
     seconds = problem.time_limit
     if problem.n_candidates < inf:
         candidates, work = planner.sample(), planner.sampler_seconds()
-        counts = [count for count, _ in problem.schedule] or [problem.n_candidates]
+        counts = [count for count, _ in problem.schedule] or [int(problem.n_candidates)]
         planner.random.shuffle(candidates)
         for rung, count in enumerate(counts):
-            work += planner.round_seconds(candidates[: ceil(count)], rung, count)
+            work += planner.round_seconds(candidates[:count], rung, count)
         refit = planner.refit_seconds * problem.data.n_rows / len(problem.splits(len(counts) - 1)[0][0])
         seconds = min(seconds, setup_seconds + work) + refit * bool(problem.search.refit)
     return Plan(

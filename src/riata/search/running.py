@@ -30,6 +30,7 @@ class Runner:
     #: Trials with equal keys are evaluated together.
     key: Callable[[Trial], Hashable] | None = None
     parallel: Any = joblib.Parallel
+    delayed: Any = staticmethod(joblib.delayed)
 
     def __init__(self, ledger: Ledger, n_jobs: Any, time_limit: Any, began: float) -> None:
         self.ledger, self.n_jobs = ledger, parameters.jobs(n_jobs)
@@ -63,7 +64,7 @@ class Runner:
         # In a batch of tasks, a finished trial would wait for the others, and be lost in a crash.
         batch_size = "auto" if self.ledger.journal is None and self.time_limit == inf else 1
         pool = self.parallel(self.n_jobs, return_as="generator_unordered", batch_size=batch_size, **options)
-        return self._collected(pool(tasks))
+        return self._collected(pool(self.delayed(call)(*args, **kwargs) for call, args, kwargs in tasks))
 
     @staticmethod
     def _collected(results: Any) -> Iterator[Any]:

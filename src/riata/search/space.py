@@ -160,7 +160,7 @@ class Space(Stored):
 
     def _ban_overlaps(self, union: int) -> None:
         """Keep a point that is in several dicts of a list in the first alone."""
-        alike: dict[frozenset[str], list[tuple[dict[str, Levels], Ban]]] = {}
+        alike: dict[frozenset[str], list[tuple[dict[str, tuple[int, Levels]], dict[int, Spans]]]] = {}
         for level in range(self._dimensions[union].size):
             for shape in self._shapes((union, level)):
                 named: dict[str, Any] = {}
@@ -169,7 +169,9 @@ class Space(Stored):
                         whole = self._dimensions[axis]
                         named[name] = axis, whole if fixed is None else Choice([whole.value(fixed)])
                 if all(isinstance(part, Levels) for _, part in named.values()):
-                    path = {axis: [(fixed, fixed + 1)] for axis, fixed in shape.items() if fixed is not None}
+                    path: dict[int, Spans] = {
+                        axis: [(fixed, fixed + 1)] for axis, fixed in shape.items() if fixed is not None
+                    }
                     alike.setdefault(frozenset(named), []).append(
                         (named, path | {union: [(level, level + 1)]})
                     )
