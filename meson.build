@@ -50,6 +50,7 @@ kernels = {
   ],
   'trees': ['_columns', '_search', '_splitter', '_grow', '_boost', '_walk'],
   'neural': ['_product', '_inputs', '_forward', '_backward', '_trainer'],
+  'samplers': ['_parzen'],
 }
 
 # One copy of Cython's memoryview code serves every kernel.

@@ -25,8 +25,10 @@ from tests.support.storage import FORMS, left_unchanged
 
 PUBLIC = [getattr(riata, name) for name in riata.__all__]
 ESTIMATORS = [item for item in PUBLIC if inspect.isclass(item) and issubclass(item, BaseEstimator)]
-# A vote has no default members, so tests/ensembles holds it to the checks.
-ESTIMATORS = [kind for kind in ESTIMATORS if "estimators" not in inspect.signature(kind).parameters]
+# A vote has no default members and a search no default space, so their own tests hold them to the checks.
+ESTIMATORS = [
+    kind for kind in ESTIMATORS if not {"estimators", "space"} & {*inspect.signature(kind).parameters}
+]
 NAMESAKES = dict(all_estimators())
 
 # These only pick or tune scikit-learn's own solvers.

@@ -17,7 +17,7 @@ from benchmarks.race.worker import Worker
 
 log = logging.getLogger(__name__)
 
-PYTHON_PEERS = ("scikit-learn", "skglm", "celer", "adelie")
+PYTHON_PEERS = ("scikit-learn", "skglm", "celer", "adelie", "optuna", "rustuna")
 R_PEERS = ("glmnet", "lars", "elasticnet")
 NATIVE_PEERS = ("pykdtree", "nanoflann", "faiss", "intelex", "fastlowess", "fastloess")
 LIBRARIES = (RIATA, BASELINE, *PYTHON_PEERS, *NATIVE_PEERS, *R_PEERS)

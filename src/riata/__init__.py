@@ -51,6 +51,13 @@ if TYPE_CHECKING:
     from riata.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
     from riata.estimators.tree_cv import DecisionTreeClassifierCV as DecisionTreeClassifierCV
     from riata.estimators.tree_cv import DecisionTreeRegressorCV as DecisionTreeRegressorCV
+    from riata.search.dimensions import Range as Range
+    from riata.search.function import minimize as minimize
+    from riata.search.search_cv import SearchCV as SearchCV
+    from riata.search.space import Space as Space
+    from riata.search.study import Study as Study
+    from riata.search.trials import SearchResult as SearchResult
+    from riata.search.trials import Trial as Trial
     from riata.selection.curve import CVCurve as CVCurve
     from riata.trees.tree import Tree as Tree
 
@@ -95,14 +102,21 @@ _HOMES = {
     "PegasosClassifier": "estimators.svm.pegasos",
     "RandomForestClassifier": "ensembles.forest",
     "RandomForestRegressor": "ensembles.forest",
+    "Range": "search.dimensions",
     "Ridge": "estimators.ridge",
     "RidgeCV": "estimators.ridge_cv",
     "SVC": "estimators.svm.svc",
+    "SearchCV": "search.search_cv",
+    "SearchResult": "search.trials",
+    "Space": "search.space",
+    "Study": "search.study",
     "Tree": "trees.tree",
+    "Trial": "search.trials",
     "VotingClassifier": "ensembles.voting",
     "VotingRegressor": "ensembles.voting",
     "fit_path": "estimators.fit_path",
     "lars_en_path": "estimators.lars_path",
+    "minimize": "search.function",
 }
 
 __all__ = sorted(_HOMES)

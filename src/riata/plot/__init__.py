@@ -18,6 +18,7 @@ from riata.plot.paths import path
 from riata.plot.regions import boundary
 from riata.plot.rounds import boosting
 from riata.plot.smoothing import smooth
+from riata.plot.trials import search
 
 __all__ = [
     "bias_variance",
@@ -28,6 +29,7 @@ __all__ = [
     "cv",
     "losses",
     "path",
+    "search",
     "smooth",
     "training",
     "tree",
