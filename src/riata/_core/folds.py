@@ -13,11 +13,15 @@ MOST_ROW_FOLDS = 2048
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """`listed_train` is None when the fold trains on all other rows: leave-one-out would list n²."""
+    """`listed_train` is None when the fold trains on all other rows: leave-one-out would list n².
+
+    With `stands_in`, the rows stand in for those of a Dask collection.
+    """
 
     n_rows: int
     test: Indices
     listed_train: Indices | None = None
+    stands_in: bool = False
 
     @property
     def train(self) -> Indices:
