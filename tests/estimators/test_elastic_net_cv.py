@@ -212,3 +212,13 @@ def test_pure_noise_gets_the_null_model_under_the_one_standard_error_rule():
     model = riata.LassoCV(rule="1se").fit(X[:, 3:], y)
     assert_array_equal(model.coef_, 0)
     assert len(model.alphas_) == 100
+
+
+def test_a_lengthened_grid_counts_weights_as_repeats():
+    random = np.random.default_rng(0)
+    X, counts = random.normal(size=(60, 2)) * [1e6, 1], np.where(np.arange(60) < 6, 9, 1)
+    y = X[:, 1] + random.normal(size=60) * counts
+    groups, model = np.arange(60) % 3, riata.LassoCV(cv=3, alphas=10)
+    repeated = model.fit(X.repeat(counts, 0), y.repeat(counts), groups=groups.repeat(counts)).alphas_
+    assert len(repeated) > 10
+    np.testing.assert_allclose(model.fit(X, y, counts, groups=groups).alphas_, repeated)

@@ -48,7 +48,9 @@ def reach_every_column(grids: Floats, l1_ratios: Floats, sample: Sample, eps: fl
     penalised = (sample.deviation > 0) & (sample.l1_factor[:p] > 0)
     if not penalised.any():
         return grids
-    deviation, spread = sample.deviation[penalised], sample.targets.std(axis=0)
+    shifted = sample.targets - sample.targets[np.argmax(sample.weight)]
+    spread = np.sqrt(sample.weight @ np.square(shifted - sample.weight @ shifted))
+    deviation = sample.deviation[penalised]
     spread = spread[spread > 0].min(initial=np.inf)
     # The penalties under which every column's strongest possible pull, or its curvature, has a say.
     lasso = spread * np.min(deviation / sample.l1_factor[:p][penalised])
