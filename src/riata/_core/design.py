@@ -1,7 +1,7 @@
 """One design matrix for dense and sparse storage, with centring as a view."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -99,6 +99,14 @@ class DesignMatrix:
             X.shape[0],
         )
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The kernel does not travel to a worker, so it makes its own."""
+        X, centred, names = state["X"], state["centred"], state["names"]
+        shift = state["_shift"] if np.any(state.get("_shift", 0)) else None
+        DesignMatrix.__init__(self, X, centred=centred, names=names, shift=shift)
+        if "_sketch_centre" in state:
+            self.prepare_screening(state["_sketch_centre"])
+
     def view(self, weight: Floats) -> "View":
         """The columns as rows with these weights, which sum to one, see them."""
         X = self.X
@@ -136,7 +144,7 @@ class DesignMatrix:
             assert isinstance(X, np.ndarray)
             sketch = Sketch(len(X), centre)
             thread_map(lambda span: sketch.encode(X, *span), pieces(sketch.n_tiles, X.size / 2))
-            self.kernel.sketch = sketch
+            self.kernel.sketch, self._sketch_centre = sketch, centre
 
 
 class View(NamedTuple):

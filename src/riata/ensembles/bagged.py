@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.cluster import Spread
 from riata._core.threads import checkpoint, thread_map, using_threads
 from riata.ensembles.drawing import Drawing, is_whole, read_drawing
 from riata.ensembles.members import (
@@ -164,7 +165,7 @@ class Bagged(RowModel):
             return member, features
 
         cost = _WORK * len(sample.y) * len(seeds) * p**0.5 if is_tree(template) else np.inf
-        results = thread_map(fit, seeds, cost)
+        results = Spread(fit, seeds, cost)()
         return [member for member, _ in results], [features for _, features in results]
 
     def _judge(self, sample: Sample, fitted: dict[str, Any], vote: bool) -> OutOfBag:

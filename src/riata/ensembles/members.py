@@ -3,6 +3,7 @@
 riata's own trees share one ranking of the columns, and skip the checks that their ensemble has made.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,10 +69,17 @@ class TreeLearner:
         self, template: Any, sample: Sample, n_features: int, *, shuffled: bool, renumber: bool = False
     ) -> None:
         self.sample, self.renumber = sample, renumber
+        self._remake = partial(
+            TreeLearner, template, sample, n_features, shuffled=shuffled, renumber=renumber
+        )
         self.nursery = nursery_for(vars(template), sample, n_features, shuffled)
         self.blank = clone(template)
         self.blank._store(**tree_attributes(sample, self.nursery))
         self.class_weight = vars(template).get("class_weight")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The ranked columns do not travel to a worker, so it makes its own."""
+        return self._remake, ()
 
     def member(self, tree: Tree, seed: int) -> Any:
         model = object.__new__(type(self.blank))

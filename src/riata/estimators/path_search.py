@@ -49,10 +49,11 @@ def fold_scorer(
     training: Training, scoring: Any, kind: type[LinearModel]
 ) -> Callable[[Solution, Fold], Floats]:
     """How to score a path on a fold. A scorer sees models of this `kind`."""
+    own_losses = getattr(training, "held_out_losses", partial(held_out_losses, training))
     if scoring is None:
-        return partial(held_out_losses, training, training.rows.weight)
+        return partial(own_losses, training.rows.weight)
     if isinstance(scoring, str) and scoring == training.family.scorer:
-        return partial(held_out_losses, training, training.own_weight)
+        return partial(own_losses, training.own_weight)
     loss, rows = score_loss(scoring), training.rows
 
     def model_with(coef: Floats, intercept: Floats) -> LinearModel:
@@ -140,7 +141,7 @@ def search_path(
 
     extend = extend_to_richer if l1_ratios.all() else extend_geometric
     selection = cross_validate(
-        over_folds(fold_losses, folds),
+        over_folds(fold_losses, folds, notes=[gaps, stretches]),
         grid[:, None, :],
         held_out_weights(folds, weight),
         extend if automatic else None,

@@ -38,7 +38,11 @@ def search_folds(
     cost = len(folds) * (rows.X.size * len(grid) / 8 + min(rows.X.shape) ** 3)
     weights = held_out_weights(folds, rows.weight)
     selection = cross_validate(
-        over_folds(fold_losses, folds, cost), grid, weights, extend, exact=problem.decomposable
+        over_folds(fold_losses, folds, cost, [paths.errors]),
+        grid,
+        weights,
+        extend,
+        exact=problem.decomposable,
     )
     return selection.curve, max(paths.errors, default=0)
 

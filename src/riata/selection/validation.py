@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sklearn.metrics import get_scorer
 
 from riata._core.arrays import Floats
+from riata._core.cluster import Spread
 from riata._core.folds import Fold
 from riata._core.memory import require_memory
-from riata._core.threads import thread_map
 from riata.selection.curve import CVCurve, first_least
 
 _MOST_EXTENSIONS = 5
@@ -112,15 +112,20 @@ def cross_validate(
 
 
 def over_folds(
-    fold_losses: Callable[[Fold, NDArray[Any]], Floats], folds: Sequence[Fold], cost: float = inf
+    fold_losses: Callable[[Fold, NDArray[Any]], Floats],
+    folds: Sequence[Fold],
+    cost: float = inf,
+    notes: Sequence[Any] = (),
 ) -> Callable[[NDArray[Any]], Floats]:
-    """Run a fold's fit and scoring for every fold, on threads."""
+    """Run a fold's fit and scoring for every fold. `notes` are what it writes to, as in `Spread`."""
+    # The rows of Dask data are on the workers already.
+    spread = Spread(fold_losses, folds, cost, notes, local=folds[0].stands_in)
 
     def losses_at(values: NDArray[Any]) -> Floats:
         # The losses are held by fold, as one array, and again in the curve.
         counts = values.size, len(folds)
         require_memory(24 * prod(counts), "{:,} candidates in {:,} folds", "use fewer of either", *counts)
-        return np.array(thread_map(lambda fold: fold_losses(fold, values), folds, cost))
+        return np.array(spread(values))
 
     return losses_at
 

@@ -1,6 +1,7 @@
 """Training rows as the linear solvers see them: centred, and read a row at a time."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,11 @@ class Examples:
             return
         with np.errstate(all="ignore"):
             self._read_sparse(X.tocsr())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The compiled rows do not travel to a worker, so it makes its own."""
+        vars(self).update(state)
+        self._centre_on(self.centre)
 
     def _read_sparse(self, X: sparse.csr_array) -> None:
         (mean, squares), repeated = sparse_column_sums(*_parts(X), self.share, self.p)

@@ -74,12 +74,14 @@ class _FoldPaths:
         self.data, self.examples, self.settings, self.balanced = data, examples, settings, balanced
         self.score = None if scoring is None else score_loss(scoring)
         self.gaps: list[float] = []
-        #: At each C, the loss's share of the objective in every fold.
-        self.loss_shares: dict[float, list[float]] = {}
+        #: Each C, with the loss's share of the objective in some fold.
+        self.loss_shares: list[tuple[float, float]] = []
 
     def extend(self, Cs: Floats, end: int, turn: int) -> Floats | None:
         """Nothing is richer than the hard margin."""
-        at_hard_margin = end != 0 and max(self.loss_shares[Cs[-1]]) < _NEARLY_HARD
+        at_hard_margin = end != 0 and all(
+            share < _NEARLY_HARD for C, share in self.loss_shares if Cs[-1] == C
+        )
         return None if at_hard_margin else extend_geometric(Cs, end, turn)
 
     def _training_weight(self, fold: Fold) -> Floats:
@@ -106,7 +108,7 @@ class _FoldPaths:
                 answers.append(solver.solve(objective))
                 losses[index] += share @ objective.losses(solver.scores)[test]
             shares = [1 - answer.square / 2 / answer.objective for answer in answers if answer.objective]
-            self.loss_shares.setdefault(C, []).extend(shares)
+            self.loss_shares.extend((C, share) for share in shares)
             self.gaps.append(max(answer.gap for answer in answers))
             if self.score is not None:
                 model = LinearSVC()
@@ -217,7 +219,12 @@ class LinearSVCCV(LinearMachine):
                 Cs = np.sort(parameters.numbers("Cs", self.Cs, ends="()"))
             paths = _FoldPaths(data, examples, settings, self.scoring, isinstance(self.class_weight, str))
             curve = cross_validate(
-                over_folds(paths.losses, folds, 100 * examples.n * examples.rows.row_cost),
+                over_folds(
+                    paths.losses,
+                    folds,
+                    100 * examples.n * examples.rows.row_cost,
+                    [paths.gaps, paths.loss_shares],
+                ),
                 Cs,
                 held_out_weights(folds, rows.weight),
                 paths.extend if automatic else None,
