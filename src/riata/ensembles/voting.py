@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
 from riata._core.arrays import Floats
+from riata._core.lazy import refuse_lazy
 from riata._core.stored import public
 from riata._core.threads import thread_map, using_threads
 from riata.ensembles.members import add_predictions, inherit_tags, require_kind
@@ -27,6 +28,7 @@ def _is_dropped(member: Any) -> bool:
 
 
 def _n_rows(X: Any) -> int:
+    refuse_lazy("X", X)
     if hasattr(X, "shape") or hasattr(X, "__len__"):
         return int(X.shape[0] if hasattr(X, "shape") else len(X))
     return len(np.asarray(X))

@@ -11,6 +11,7 @@ from riata._core.arrays import Floats
 from riata._core.design import require_finite
 from riata._core.stored import Stored
 from riata.estimators import parameters
+from riata.estimators.blocks.methods import take_blocks
 from riata.estimators.explained import Explained, ExplainedLinear, remembered
 from riata.estimators.features import read_features
 from riata.estimators.rows import read_offset
@@ -19,6 +20,12 @@ _PLAIN = {type(None), bool, int, float, str}
 
 
 class Estimator(Explained, Stored, BaseEstimator):
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A method that a user overrides may no longer go row by row.
+        if cls.__module__.startswith("riata."):
+            take_blocks(cls)
+
     def _store(self, **fitted: Any) -> None:
         """Replace the last fit with this one. Call it last, so that a failed fit changes nothing."""
         state, given = self.__dict__.copy(), {}
@@ -78,7 +85,10 @@ class LinearModel(ExplainedLinear, Estimator):
         """The way for input that the kernel cannot take as it is, which also finds out what is wrong."""
         self._require_fitted()
         features = read_features(self, X)
-        coef, intercept = np.ascontiguousarray(self.coef_, np.float64), np.array(self.intercept_, np.float64)
+        coef, intercept = (
+            np.require(self.coef_, np.float64, ["C", "A"]),
+            np.array(self.intercept_, np.float64),
+        )
         level = intercept.item() if intercept.size == 1 else intercept
         link = affine(features.matrix, coef, level, n_jobs)
         if link is None:

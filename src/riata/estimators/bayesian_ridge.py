@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import column_or_1d
 
 from riata._core.arrays import Floats
+from riata._core.lazy import is_lazy
 from riata._core.memory import require_memory
 from riata._core.stored import public
 from riata._core.threads import interruptible, using_threads
@@ -176,6 +177,10 @@ class BayesianRidge(RidgeModel):
         names = ("alpha_1", "alpha_2", "lambda_1", "lambda_2")
         hyperpriors = Hyperpriors(*(parameters.number(name, getattr(self, name)) for name in names))
         compute_score = parameters.flag("compute_score", self.compute_score)
+        if is_lazy(y) and y.ndim > 1:
+            raise ValueError(
+                "y has columns; BayesianRidge takes one target, as a flat Dask array or a Series"
+            )
         y = column_or_1d(y, warn=True) if len(getattr(y, "shape", ())) > 1 or isinstance(y, list) else y
         training = read_ridge_training(X, y, sample_weight, offset, vars(self))
         unit, settings = training.rows.unit, training.settings

@@ -115,7 +115,9 @@ class ElasticNetCV(DescentRegressor):
         """
         l1_ratios = parameters.numbers("l1_ratio", self.l1_ratio, 0, 1, ends="[]")
         alphas, eps = read_alphas(self.alphas), parameters.number("eps", self.eps, 0, 1, ends="(]")
-        training = read_training(X, y, sample_weight, offset, vars(self), self._family_name())
+        training = read_training(
+            X, y, sample_weight, offset, vars(self) | {"groups": groups}, self._family_name()
+        )
         folds = training.folds(self.cv, X, groups, self.random_state)
         score = fold_scorer(training, self.scoring, ElasticNet)
         with using_threads(parameters.jobs(self.n_jobs)):

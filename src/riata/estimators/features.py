@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from riata._core.arrays import Floats, Matrix
 from riata._core.design import column_label
+from riata._core.lazy import refuse_lazy
 from riata._core.memory import require_memory
 from riata._core.threads import using_threads
 from riata.estimators import parameters
@@ -84,6 +85,7 @@ class FittedColumns:
 
 
 def _as_table(X: Any) -> Table | None:
+    refuse_lazy("X", X)
     table = None if isinstance(X, np.ndarray | list) or sparse.issparse(X) else as_table(X)
     if table is not None:
         require_cells((table.n_rows, len(table.labels)))

@@ -91,11 +91,7 @@ def fit_path(
         X, y, sample_weight, offset, options, parameters.choice("family", family, list(FAMILIES))
     )
     if eps is None:
-        eps = (
-            1e-2
-            if training.rows.X.shape[1] > max(training.rows.total_weight, len(training.targets))
-            else 1e-3
-        )
+        eps = 1e-2 if training.rows.X.shape[1] > max(training.rows.total_weight, training.n_rows) else 1e-3
     eps = parameters.number("eps", eps, 0, 1, ends="(]")
     with using_threads(parameters.jobs(n_jobs)):
         fit = PathFit(training.problem(thorough=True).whole, l1_ratio)

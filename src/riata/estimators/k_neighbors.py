@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from riata._core.arrays import Floats, Indices
+from riata._core.lazy import refuse_lazy
 from riata._core.stored import public
 from riata.estimators.changed import changed_error
 from riata.estimators.features import learn_features
@@ -87,6 +88,7 @@ class Voting(ClassifierMixin, Averaging):
     _class_shapes: list[tuple[int, ...]]
 
     def _read_target(self, y: Any, n_rows: int) -> dict[str, Any]:
+        refuse_lazy("y", y)
         y = as_dense(y)
         shape = () if y is None else np.asarray(y).shape
         several = len(shape) == 2 and shape[1] > 1

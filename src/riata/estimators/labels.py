@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from riata._core.arrays import Floats, Indices
+from riata._core.lazy import refuse_lazy
 from riata.estimators import parameters
 from riata.estimators.rows import require_length, require_target
 
@@ -21,6 +22,7 @@ def _is_missing(label: Any) -> bool:
 def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Indices]:
     """The sorted classes, and each row's place among them."""
     require_target(y)
+    refuse_lazy("y", y)
     if np.ma.isMaskedArray(y) and np.ma.is_masked(y):
         raise ValueError("y has masked values; drop those rows")
     labels = np.asarray(y)

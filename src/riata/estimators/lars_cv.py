@@ -111,7 +111,7 @@ class LarsENCV(LinearRegressor):
         ridges, rule = parameters.numbers("l2", self.l2), parameters.choice("rule", self.rule, RULES)
         alphas, eps = read_alphas(self.alphas), parameters.number("eps", self.eps, 0, 1, ends="(]")
         corrected = parameters.flag("corrected", self.corrected)
-        training = read_lars_training(X, y, sample_weight, offset, vars(self))
+        training = read_lars_training(X, y, sample_weight, offset, vars(self) | {"groups": groups})
         most = min(max(_USUAL_FEATURES, int(training.rows.total_weight)), GRAM_LIMIT // 2)
         if self.max_features is not None:
             most = parameters.count("max_features", self.max_features)

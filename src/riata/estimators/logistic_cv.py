@@ -139,7 +139,7 @@ class LogisticRegressionCV(LogisticModel):
         l1_ratios = named_l1_ratio(self.penalty, self.l1_ratios)
         l1_ratios = parameters.numbers("l1_ratios", l1_ratios, 0, 1, ends="[]")
         refit = parameters.flag("refit", self.refit)
-        training = read_training(X, y, sample_weight, offset, vars(self), "logistic")
+        training = read_training(X, y, sample_weight, offset, vars(self) | {"groups": groups}, "logistic")
         total = training.rows.total_weight
         automatic = isinstance(self.Cs, Integral)
         Cs = np.empty(0) if automatic else np.sort(parameters.numbers("Cs", self.Cs, ends="(]"))

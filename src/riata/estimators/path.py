@@ -13,6 +13,7 @@ from riata._core.products import product
 from riata._core.stored import Stored, public
 from riata.estimators import parameters
 from riata.estimators.base import add_offset
+from riata.estimators.blocks.methods import by_block
 from riata.estimators.features import FittedColumns, read_features
 from riata.estimators.training import Training
 from riata.linear.families import FAMILIES
@@ -122,6 +123,7 @@ class Path(FittedColumns, Stored):
             raise ValueError("coef_at takes one alpha or fraction at a time")
         return self._squeezed(self._widened(values[0]), 0), self._squeezed(intercepts[0], 0)[()]
 
+    @by_block
     def predict(self, X: Any, alpha: Any = None, offset: Any = None, *, fraction: Any = None) -> Floats:
         """Predict the mean response: for classes, the probability of each, or of the second of two.
 

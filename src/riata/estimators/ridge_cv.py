@@ -61,8 +61,8 @@ class RidgeCV(RidgeModel):
         The penalties, or how many to space geometrically over the eigenvalues of XᵀX and a thousandfold
         beyond them. An automatic grid is extended while its best penalty is at an end.
     cv : None, "loo", "gcv", int, splitter or list of (train, test), default=None
-        None is "loo", unless there are `groups` or X is sparse with over 4,096 rows and columns: then it
-        is 5 folds. "gcv" is generalised cross-validation. It and "loo" take one pass, and share the scaling
+        None is "loo", but 5 folds with `groups`, Dask data, or sparse X of over 4,096 rows and
+        columns. "gcv" is generalised cross-validation. It and "loo" take one pass, and share the scaling
         of all rows. Anything else refits in each fold; a count shuffles with a fixed seed, and keeps
         `groups` whole.
     scoring : str or callable, optional
@@ -165,11 +165,11 @@ class RidgeCV(RidgeModel):
         per_target = parameters.flag("alpha_per_target", self.alpha_per_target)
         keep_results = parameters.flag("store_cv_results", self.store_cv_results)
         parameters.choice("gcv_mode", self.gcv_mode or "auto", ("auto", "svd", "eigen"))
-        training = read_ridge_training(X, y, sample_weight, offset, vars(self))
+        training = read_ridge_training(X, y, sample_weight, offset, vars(self) | {"groups": groups})
         rows, settings, extend = training.rows, training.settings, None
         with using_threads(parameters.jobs(self.n_jobs)):
             problem = ridge_problem(training)
-            at_once = _takes_one_pass(self.cv, groups is not None, problem)
+            at_once = _takes_one_pass(self.cv, groups is not None or training.stands_in, problem)
             if not at_once and (per_target or keep_results):
                 raise ValueError(
                     'alpha_per_target and store_cv_results need cv="loo" or "gcv", and no groups; '

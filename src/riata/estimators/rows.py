@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.design import require_finite
+from riata._core.lazy import refuse_lazy
 
 if TYPE_CHECKING:
     from riata.estimators.features import Features
@@ -24,6 +25,7 @@ def require_length(name: str, values: NDArray[Any], n_rows: int) -> None:
 
 def row_numbers(name: str, values: Any, n_rows: int, *, most_dimensions: int = 1) -> Floats:
     """Finite float64 values with a first axis as long as X."""
+    refuse_lazy(name, values)
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; drop those rows")
     array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)

@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from riata._core.arrays import Floats, Indices
 from riata._core.folds import Fold
+from riata._core.lazy import any_lazy
 from riata._core.memory import require_memory
 from riata.estimators import parameters
 from riata.estimators.classes import read_classes, scorable_folds
@@ -74,6 +75,12 @@ class Training:
     settings: Settings
     scoring_weight: Floats | None
     balanced: bool
+    #: Whether the rows are a few that stand in for those of a Dask collection.
+    stands_in: ClassVar[bool] = False
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.targets)
 
     @property
     def own_weight(self) -> Floats:
@@ -169,6 +176,10 @@ def read_training(
     penalised: bool = True,
 ) -> Training:
     """`family_name` may also be "logistic": binomial or multinomial, as the classes need."""
+    if any_lazy(X, y, sample_weight, offset, options.get("groups")):
+        from riata.estimators.blocks.training import read_block_training
+
+        return read_block_training(X, y, sample_weight, offset, options, family_name, penalised)
     features, learnt = learn_features(X, options, penalised=penalised, sample_weight=sample_weight)
     n, p = features.matrix.shape
     given = weight = read_weight(sample_weight, n)

@@ -12,6 +12,7 @@ from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.compressed import canonical_rows
 from riata._core.design import column_label
 from riata._core.folds import Fold
+from riata._core.lazy import refuse_lazy
 from riata.estimators.features import Features, learn_features, read_features
 from riata.estimators.labels import read_labels
 from riata.estimators.rows import read_target, read_weight
@@ -153,6 +154,7 @@ def read_sample(
 
     With `several`, y may have more than one column.
     """
+    refuse_lazy("y", y)
     features, learnt = learn_features(X, options, sample_weight=sample_weight, coded=coded)
     n, p = features.matrix.shape
     if n > _MOST_ROWS or p > _MOST_COLUMNS:

@@ -12,10 +12,11 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, Stratif
 
 from riata._core.arrays import Indices
 from riata._core.folds import Fold
+from riata._core.lazy import refuse_lazy
 from riata._core.memory import require_memory
 from riata.selection.seeds import read_random_state
 
-_DEFAULT_FOLDS = 5
+DEFAULT_FOLDS = 5
 # The objects of a fold, without its row numbers.
 _FOLD_BYTES = 200
 
@@ -37,6 +38,7 @@ def make_folds(
     """
     n = len(y)
     if groups is not None:
+        refuse_lazy("groups", groups)
         groups = np.asarray(groups)
         if groups.shape != (n,):
             raise ValueError(f"groups has shape {groups.shape}, but X has {n} rows; give one group for each")
@@ -45,7 +47,7 @@ def make_folds(
     if cv is None or isinstance(cv, Integral | str):
         if kept is not None:
             y, groups = y[kept], None if groups is None else groups[kept]
-        return _own_folds(_DEFAULT_FOLDS if cv is None else cv, y, groups, stratify, random_state)
+        return _own_folds(DEFAULT_FOLDS if cv is None else cv, y, groups, stratify, random_state)
     count = 0
     if hasattr(cv, "split"):
         splitter, cv = cv, _quiet_splits(cv, X, y, groups)
