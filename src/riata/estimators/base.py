@@ -86,7 +86,7 @@ class LinearModel(ExplainedLinear, Estimator):
         self._require_fitted()
         features = read_features(self, X)
         coef, intercept = (
-            np.require(self.coef_, np.float64, ["C", "A"]),
+            np.require(np.asarray(self.coef_), np.float64, ["C", "A"]),
             np.array(self.intercept_, np.float64),
         )
         level = intercept.item() if intercept.size == 1 else intercept
