@@ -69,6 +69,7 @@ def special_cases():
         "PegasosClassifier-kernel": case(riata.PegasosClassifier, kernel="rbf"),
         "RandomForestClassifier-table": case(riata.RandomForestClassifier, HOLED),
         "Ridge-targets": case(riata.Ridge, y=np.column_stack([TARGET, X[:, 3]])),
+        "SearchCV": case(riata.SearchCV, estimator=riata.Ridge(), space={"alpha": [0.1, 1.0, 10.0]}),
         "SVC-sparse": case(riata.SVC, SPARSE),
     }
 

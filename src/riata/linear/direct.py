@@ -17,9 +17,9 @@ _SMALL_COLUMNS, _SMALL_CELLS = 64, 200_000
 
 def small_solution(problem: Problem, alpha: float, l1_ratio: float) -> Solution | None:
     """The solution of small, dense least squares. None leaves the problem, and any error, to `PathFit`."""
-    (n, p), n_targets = problem.X.shape, problem.targets.shape[1]
     if type(problem) is not Problem or not problem.on_moments:
         return None
+    (n, p), n_targets = problem.X.shape, problem.targets.shape[1]
     if p > _SMALL_COLUMNS or n * p * n_targets > _SMALL_CELLS:
         return None
     X, coef, deviation, found = np.asarray(problem.X, np.float64), np.empty((n_targets, p)), np.empty(p), []

@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
+from riata._core.lazy import refuse_lazy
 from riata.estimators import parameters
 from riata.search.along import knobs
 from riata.search.candidates import check_names, configured, is_structural, require_parameter
@@ -32,6 +33,8 @@ _LARGEST_SHARED_GRID = 5000
 
 class Problem:
     def __init__(self, search: Any, X: Any, y: Any, sample_weight: Any, params: Mapping[str, Any]) -> None:
+        for name, value in {"X": X, "y": y, "sample_weight": sample_weight, **params}.items():
+            refuse_lazy(name, value)
         self.search, estimator = search, search.estimator
         if not (is_estimator(estimator) and hasattr(estimator, "fit")):
             raise ValueError(f"estimator must be a scikit-learn-compatible estimator; got {estimator!r}")
