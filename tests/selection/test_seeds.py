@@ -11,6 +11,7 @@ SEEDED = {
     "LassoLars": {"jitter": 0.1},
     "RandomForestClassifier": {},
     "AdaBoostClassifier": {},
+    "PegasosClassifier": {},
 }
 
 

@@ -1,6 +1,6 @@
 """The classes that a weighted fit sees, and the folds in which it can be scored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,32 @@ def read_classes(y: Any, n_rows: int, weight: Floats | None, class_weight: Any) 
     if len(classes) < 2:
         raise ValueError(f"y has only one class of positive weight, {classes.tolist()[0]!r}; two are needed")
     return Classes(classes, factor, labels, codes, places, weight)
+
+
+def stream_classes(listed: Any, earlier: NDArray[Any] | None) -> NDArray[Any]:
+    """The classes of a `partial_fit`. The first call lists them, and a later one may repeat that list."""
+    try:
+        labels = [] if listed is None else list(listed)
+        known = read_labels(labels if isinstance(listed, Set) else listed, len(labels))[0] if labels else None
+    except (TypeError, ValueError):
+        raise ValueError(f"classes must list the labels that y may hold; got {listed!r}") from None
+    if earlier is None:
+        if known is None or len(known) < 2:
+            raise ValueError(f"classes must list two labels or more in the first partial_fit; got {labels}")
+        return known
+    if known is not None and not np.array_equal(known, earlier):
+        raise ValueError(f"classes must be {earlier.tolist()}, as before; got {known.tolist()}")
+    return earlier
+
+
+def places_among(classes: NDArray[Any], labels: NDArray[Any]) -> Indices:
+    """The place of each of a batch's distinct labels among the classes of its stream."""
+    place = {label: code for code, label in enumerate(classes.tolist())}
+    if unknown := [label for label in labels.tolist() if label not in place]:
+        raise ValueError(
+            f"y holds {unknown}, which classes={list(place)} lacks; list every label in the first call"
+        )
+    return np.array([place[label] for label in labels.tolist()])
 
 
 def scorable_folds(folds: Iterable[Fold], places: Indices) -> list[Fold]:

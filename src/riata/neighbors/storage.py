@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.compressed import canonical
 from riata._core.threads import pieces, thread_map
 from riata.neighbors._pool import greatest_of
 from riata.neighbors._rows import Rows
@@ -29,13 +30,7 @@ def shared(task: Callable[[int, int], object], length: int, n_values: int) -> No
 
 def by_rows(X: Matrix) -> Any:
     """Dense X as float64, and sparse X as compressed rows without repeats. It may share X's memory."""
-    if isinstance(X, np.ndarray):
-        return np.asarray(X, dtype=np.float64)
-    rows = X.tocsr()
-    if not rows.has_canonical_format:
-        rows = rows.copy()
-        rows.sum_duplicates()
-    return rows
+    return np.asarray(X, dtype=np.float64) if isinstance(X, np.ndarray) else canonical(X.tocsr())
 
 
 def packed(X: Any, *, copy: bool = False) -> Packed:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.compressed import canonical
 from riata._core.design import DesignMatrix, require_finite
 from riata.estimators import parameters
 from riata.estimators.changed import changed_error
@@ -78,8 +79,7 @@ def support_attributes(stored: Mapping[str, Any], data: Labelled, support: Indic
     elif isinstance(X, np.ndarray):
         vectors = np.ascontiguousarray(X[support], np.float64)
     else:
-        vectors = X.tocsr()[support]
-        vectors.sum_duplicates()
+        vectors = canonical(X.tocsr()[support])
     # SciPy's classes live in private modules, so a pickle gets only their arrays.
     plain = vectors if isinstance(vectors, np.ndarray) else (vectors.data, vectors.indices, vectors.indptr)
     return {

@@ -4,17 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from riata._core.arrays import Floats
 from riata._core.stored import public
 from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
+from riata.estimators.classes import stream_classes
 from riata.estimators.documentation import documented
 from riata.estimators.explained import Explained
 from riata.estimators.features import learn_features, learnt_columns, read_features
-from riata.estimators.labels import read_labels
 from riata.estimators.summary import Terms, figure
 from riata.estimators.svm.kernels import (
     KernelModel,
@@ -35,6 +34,7 @@ from riata.estimators.svm.labelled import (
 )
 from riata.estimators.svm.linear import LinearMachine
 from riata.estimators.svm.streams import Stream, read_batch
+from riata.selection.seeds import draw_seeds
 from riata.svm.examples import Examples
 from riata.svm.objective import Answer
 from riata.svm.pegasos import Pegasos, Settings
@@ -170,9 +170,7 @@ class PegasosClassifier(KernelModel, LinearMachine):
 
     def _seeds(self, n_classes: int) -> Sequence[int]:
         count = len(machines(n_classes))
-        if self.random_state is None:
-            return range(count)
-        return list(map(int, check_random_state(self.random_state).randint(2**31 - 1, size=count)))
+        return range(count) if self.random_state is None else draw_seeds(self.random_state, count)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model.
@@ -263,20 +261,12 @@ class PegasosClassifier(KernelModel, LinearMachine):
         settings = self._read_settings()
         if isinstance(self.class_weight, str):
             raise ValueError("class_weight must be a dict in partial_fit, which never sees all the rows")
-        known = None if classes is None else read_labels(classes, len(classes))[0]
+        known = stream_classes(classes, None if self._stream is None else self.classes_)
         if self._stream is None:
-            if known is None or len(known) < 2:
-                raise ValueError(
-                    f"classes must list two labels or more in the first partial_fit; got {classes!r}"
-                )
             features, learnt = learn_features(X, vars(self), sample_weight=sample_weight)
             stream = Stream.empty(features.matrix.shape[1], len(known))
         else:
-            if known is not None and not np.array_equal(known, self.classes_):
-                raise ValueError(
-                    f"classes={known.tolist()} is not the same as before, {self.classes_.tolist()}"
-                )
-            features, known, stream = read_features(self, X), self.classes_, Stream.restored(self._stream)
+            features, stream = read_features(self, X), Stream.restored(self._stream)
             learnt = learnt_columns(self)
         rows = read_batch(features, y, sample_weight, known, self.class_weight)
         with using_threads(parameters.jobs(self.n_jobs)):

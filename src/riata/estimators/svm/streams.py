@@ -11,6 +11,7 @@ from scipy import sparse
 
 from riata._core.arrays import Floats
 from riata._core.threads import thread_map
+from riata.estimators.classes import places_among
 from riata.estimators.features import Features
 from riata.estimators.labels import class_weights, read_labels
 from riata.estimators.rows import Rows, read_weight, weighted_rows
@@ -40,13 +41,9 @@ def read_batch(
     features: Features, y: Any, sample_weight: Any, classes: NDArray[Any], class_weight: Any
 ) -> Rows:
     """The batch's rows, with their places in `classes` as y."""
-    n, labels = features.matrix.shape[0], classes.tolist()
-    present, codes = read_labels(y, n)
-    if unknown := [label for label in present.tolist() if label not in labels]:
-        raise ValueError(
-            f"y holds {unknown}, which classes={labels} lacks; list every label in the first call"
-        )
-    codes = np.array([labels.index(label) for label in present.tolist()])[codes]
+    n = features.matrix.shape[0]
+    labels, codes = read_labels(y, n)
+    codes = places_among(classes, labels)[codes]
     weight = read_weight(sample_weight, n)
     if class_weight is not None:
         factor = class_weights(class_weight, classes, codes, weight)[codes]
