@@ -7,9 +7,9 @@ is vector work.
 
 from libc.float cimport DBL_EPSILON, DBL_MAX
 from libc.math cimport INFINITY, fabs, nextafter, sqrt
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
-from riata._core.elementary cimport Bits
+from riata._core.bits cimport greatest, least
 from riata._core.vector cimport copy, larger, smaller
 
 import numpy as np
@@ -87,29 +87,6 @@ cdef void sort(double* key, double* row, Py_ssize_t n, double* spare_key, double
     for i in range(n_buckets):
         sort(key + start, row + start, ends[i] - start, spare_key, spare_row)
         start = ends[i]
-
-
-cdef inline double greatest(const double* values, Py_ssize_t n) noexcept nogil:
-    """In size. Such doubles order as their bits do, and a reduction of integers vectorises."""
-    cdef Bits item, result
-    cdef int64_t best = 0
-    cdef Py_ssize_t i
-    for i in range(n):
-        item.real = fabs(values[i])
-        best = max(best, <int64_t>item.whole)
-    result.whole = best
-    return result.real
-
-
-cdef inline double least(const double* values, Py_ssize_t n) noexcept nogil:
-    cdef Bits item, result
-    cdef int64_t best = 0x7FFFFFFFFFFFFFFF
-    cdef Py_ssize_t i
-    for i in range(n):
-        item.real = values[i]
-        best = min(best, <int64_t>item.whole)
-    result.whole = best
-    return result.real
 
 
 cdef class Pool(Workspace):

@@ -8,10 +8,10 @@ bound; all others get their exact key in double precision.
 """
 
 from libc.math cimport INFINITY, expm1
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from riata._core._workspace cimport Workspace
-from riata._core.elementary cimport Bits
+from riata._core.bits cimport lowest_bit
 from riata._core.vector cimport clip, dot, fill, smaller
 from riata.neighbors._pool cimport Found, Pool, offer, settled_bound
 from riata.neighbors._rows cimport Rows
@@ -104,13 +104,6 @@ cdef inline uint64_t passing(const float* low, const float* products, float cut,
     for i in range(n // 2):
         bits |= BIT[i] & -<int32_t>(low[i] - 2 * products[i] <= cut)
     return some | bits
-
-
-cdef inline Py_ssize_t lowest_bit(uint64_t bits) noexcept nogil:
-    """Its place, which is the exponent of that bit as a double."""
-    cdef Bits power
-    power.real = <double><int64_t>(bits & (~bits + 1))
-    return <Py_ssize_t>((power.whole >> 52) & 2047) - 1023
 
 
 cdef class Scanner(Workspace):

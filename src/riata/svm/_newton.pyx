@@ -6,12 +6,11 @@ the rows on the rounded part enter the Hessian, and that part narrows from round
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdint cimport int64_t
 from scipy.linalg.cython_lapack cimport dposv
 
 from riata._core._workspace cimport Workspace
+from riata._core.bits cimport greatest
 from riata._core.blas cimport add_products
-from riata._core.elementary cimport Bits
 from riata._core.vector cimport add_scaled, clip, copy, dot, fill, larger, smaller, total
 from riata.svm._machine cimport Machine
 from riata.svm._objective cimport Line, Objective, line_minimum
@@ -272,15 +271,3 @@ cdef class Newton(Workspace):
                     break
         if hard and machine.gap == INFINITY and not stopped:
             raise InseparableError
-
-
-cdef double greatest(const double* values, Py_ssize_t n) noexcept nogil:
-    """In size. Such doubles order as their bits do, and a reduction of integers vectorises."""
-    cdef Bits item
-    cdef int64_t best = 0
-    cdef Py_ssize_t i
-    for i in range(n):
-        item.real = fabs(values[i])
-        best = max(best, <int64_t>item.whole)
-    item.whole = best
-    return item.real

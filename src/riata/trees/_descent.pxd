@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from riata._core.elementary cimport Bits
+from riata._core.bits cimport lowest_bit
 from riata._core.vector cimport prefetch, real
 from riata.trees._node cimport BY_CATEGORY, FLAG_BITS, MISSING_RIGHT, Node
 from riata.trees._parts cimport Parts
@@ -137,13 +137,6 @@ cdef inline void descend_dense(
             places[n_kept] = place
             n_kept += root[place].link >= 0
         n = n_kept
-
-
-cdef inline Py_ssize_t lowest_bit(uint64_t bits) noexcept nogil:
-    """Its place, read from the exponent of a float."""
-    cdef Bits lowest
-    lowest.real = <double><int64_t>(bits & (~bits + 1))
-    return (lowest.whole >> 52 & 2047) - 1023
 
 
 cdef inline void mark_rows(const SparseRows* X, Py_ssize_t first, Py_ssize_t n, bint wanted) noexcept nogil:
