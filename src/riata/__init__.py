@@ -16,41 +16,41 @@ if TYPE_CHECKING:
     from riata.ensembles.forest import RandomForestRegressor as RandomForestRegressor
     from riata.ensembles.voting import VotingClassifier as VotingClassifier
     from riata.ensembles.voting import VotingRegressor as VotingRegressor
-    from riata.estimators.bayesian_ridge import BayesianRidge as BayesianRidge
-    from riata.estimators.elastic_net import ElasticNet as ElasticNet
-    from riata.estimators.elastic_net import Lasso as Lasso
-    from riata.estimators.elastic_net_cv import ElasticNetCV as ElasticNetCV
-    from riata.estimators.elastic_net_cv import LassoCV as LassoCV
-    from riata.estimators.fit_path import fit_path as fit_path
-    from riata.estimators.k_neighbors import KNeighborsClassifier as KNeighborsClassifier
-    from riata.estimators.k_neighbors import KNeighborsRegressor as KNeighborsRegressor
-    from riata.estimators.k_neighbors_cv import KNeighborsClassifierCV as KNeighborsClassifierCV
-    from riata.estimators.k_neighbors_cv import KNeighborsRegressorCV as KNeighborsRegressorCV
-    from riata.estimators.lars import Lars as Lars
-    from riata.estimators.lars import LarsEN as LarsEN
-    from riata.estimators.lars import LassoLars as LassoLars
-    from riata.estimators.lars_cv import LarsENCV as LarsENCV
-    from riata.estimators.lars_path import lars_en_path as lars_en_path
-    from riata.estimators.linear_regression import LinearRegression as LinearRegression
-    from riata.estimators.local_regression import LocalRegression as LocalRegression
-    from riata.estimators.local_regression_cv import LocalRegressionCV as LocalRegressionCV
-    from riata.estimators.logistic import LogisticRegression as LogisticRegression
-    from riata.estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
-    from riata.estimators.nearest_neighbors import KNeighborsDensity as KNeighborsDensity
-    from riata.estimators.nearest_neighbors import NearestNeighbors as NearestNeighbors
+    from riata.estimators.linear.bayesian_ridge import BayesianRidge as BayesianRidge
+    from riata.estimators.linear.elastic_net import ElasticNet as ElasticNet
+    from riata.estimators.linear.elastic_net import Lasso as Lasso
+    from riata.estimators.linear.elastic_net_cv import ElasticNetCV as ElasticNetCV
+    from riata.estimators.linear.elastic_net_cv import LassoCV as LassoCV
+    from riata.estimators.linear.fit_path import fit_path as fit_path
+    from riata.estimators.linear.lars import Lars as Lars
+    from riata.estimators.linear.lars import LarsEN as LarsEN
+    from riata.estimators.linear.lars import LassoLars as LassoLars
+    from riata.estimators.linear.lars_cv import LarsENCV as LarsENCV
+    from riata.estimators.linear.lars_path import lars_en_path as lars_en_path
+    from riata.estimators.linear.linear_regression import LinearRegression as LinearRegression
+    from riata.estimators.linear.logistic import LogisticRegression as LogisticRegression
+    from riata.estimators.linear.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
+    from riata.estimators.linear.path import Path as Path
+    from riata.estimators.linear.ridge import Ridge as Ridge
+    from riata.estimators.linear.ridge_cv import RidgeCV as RidgeCV
+    from riata.estimators.neighbors.k_neighbors import KNeighborsClassifier as KNeighborsClassifier
+    from riata.estimators.neighbors.k_neighbors import KNeighborsRegressor as KNeighborsRegressor
+    from riata.estimators.neighbors.k_neighbors_cv import KNeighborsClassifierCV as KNeighborsClassifierCV
+    from riata.estimators.neighbors.k_neighbors_cv import KNeighborsRegressorCV as KNeighborsRegressorCV
+    from riata.estimators.neighbors.local_regression import LocalRegression as LocalRegression
+    from riata.estimators.neighbors.local_regression_cv import LocalRegressionCV as LocalRegressionCV
+    from riata.estimators.neighbors.nearest_neighbors import KNeighborsDensity as KNeighborsDensity
+    from riata.estimators.neighbors.nearest_neighbors import NearestNeighbors as NearestNeighbors
     from riata.estimators.network.classifier import MLPClassifier as MLPClassifier
     from riata.estimators.network.regressor import MLPRegressor as MLPRegressor
-    from riata.estimators.path import Path as Path
-    from riata.estimators.ridge import Ridge as Ridge
-    from riata.estimators.ridge_cv import RidgeCV as RidgeCV
     from riata.estimators.svm.linear import LinearSVC as LinearSVC
     from riata.estimators.svm.linear_cv import LinearSVCCV as LinearSVCCV
     from riata.estimators.svm.pegasos import PegasosClassifier as PegasosClassifier
     from riata.estimators.svm.svc import SVC as SVC
-    from riata.estimators.tree import DecisionTreeClassifier as DecisionTreeClassifier
-    from riata.estimators.tree import DecisionTreeRegressor as DecisionTreeRegressor
-    from riata.estimators.tree_cv import DecisionTreeClassifierCV as DecisionTreeClassifierCV
-    from riata.estimators.tree_cv import DecisionTreeRegressorCV as DecisionTreeRegressorCV
+    from riata.estimators.trees.tree import DecisionTreeClassifier as DecisionTreeClassifier
+    from riata.estimators.trees.tree import DecisionTreeRegressor as DecisionTreeRegressor
+    from riata.estimators.trees.tree_cv import DecisionTreeClassifierCV as DecisionTreeClassifierCV
+    from riata.estimators.trees.tree_cv import DecisionTreeRegressorCV as DecisionTreeRegressorCV
     from riata.search.dimensions import Range as Range
     from riata.search.function import minimize as minimize
     from riata.search.search_cv import SearchCV as SearchCV
@@ -69,42 +69,42 @@ _HOMES = {
     "AdaBoostRegressorCV": "ensembles.adaboost_cv",
     "BaggingClassifier": "ensembles.bagging",
     "BaggingRegressor": "ensembles.bagging",
-    "BayesianRidge": "estimators.bayesian_ridge",
+    "BayesianRidge": "estimators.linear.bayesian_ridge",
     "CVCurve": "selection.curve",
-    "DecisionTreeClassifier": "estimators.tree",
-    "DecisionTreeClassifierCV": "estimators.tree_cv",
-    "DecisionTreeRegressor": "estimators.tree",
-    "DecisionTreeRegressorCV": "estimators.tree_cv",
-    "ElasticNet": "estimators.elastic_net",
-    "ElasticNetCV": "estimators.elastic_net_cv",
-    "KNeighborsClassifier": "estimators.k_neighbors",
-    "KNeighborsClassifierCV": "estimators.k_neighbors_cv",
-    "KNeighborsDensity": "estimators.nearest_neighbors",
-    "KNeighborsRegressor": "estimators.k_neighbors",
-    "KNeighborsRegressorCV": "estimators.k_neighbors_cv",
-    "Lars": "estimators.lars",
-    "LarsEN": "estimators.lars",
-    "LarsENCV": "estimators.lars_cv",
-    "Lasso": "estimators.elastic_net",
-    "LassoCV": "estimators.elastic_net_cv",
-    "LassoLars": "estimators.lars",
-    "LinearRegression": "estimators.linear_regression",
+    "DecisionTreeClassifier": "estimators.trees.tree",
+    "DecisionTreeClassifierCV": "estimators.trees.tree_cv",
+    "DecisionTreeRegressor": "estimators.trees.tree",
+    "DecisionTreeRegressorCV": "estimators.trees.tree_cv",
+    "ElasticNet": "estimators.linear.elastic_net",
+    "ElasticNetCV": "estimators.linear.elastic_net_cv",
+    "KNeighborsClassifier": "estimators.neighbors.k_neighbors",
+    "KNeighborsClassifierCV": "estimators.neighbors.k_neighbors_cv",
+    "KNeighborsDensity": "estimators.neighbors.nearest_neighbors",
+    "KNeighborsRegressor": "estimators.neighbors.k_neighbors",
+    "KNeighborsRegressorCV": "estimators.neighbors.k_neighbors_cv",
+    "Lars": "estimators.linear.lars",
+    "LarsEN": "estimators.linear.lars",
+    "LarsENCV": "estimators.linear.lars_cv",
+    "Lasso": "estimators.linear.elastic_net",
+    "LassoCV": "estimators.linear.elastic_net_cv",
+    "LassoLars": "estimators.linear.lars",
+    "LinearRegression": "estimators.linear.linear_regression",
     "LinearSVC": "estimators.svm.linear",
     "LinearSVCCV": "estimators.svm.linear_cv",
-    "LocalRegression": "estimators.local_regression",
-    "LocalRegressionCV": "estimators.local_regression_cv",
-    "LogisticRegression": "estimators.logistic",
-    "LogisticRegressionCV": "estimators.logistic_cv",
+    "LocalRegression": "estimators.neighbors.local_regression",
+    "LocalRegressionCV": "estimators.neighbors.local_regression_cv",
+    "LogisticRegression": "estimators.linear.logistic",
+    "LogisticRegressionCV": "estimators.linear.logistic_cv",
     "MLPClassifier": "estimators.network.classifier",
     "MLPRegressor": "estimators.network.regressor",
-    "NearestNeighbors": "estimators.nearest_neighbors",
-    "Path": "estimators.path",
+    "NearestNeighbors": "estimators.neighbors.nearest_neighbors",
+    "Path": "estimators.linear.path",
     "PegasosClassifier": "estimators.svm.pegasos",
     "RandomForestClassifier": "ensembles.forest",
     "RandomForestRegressor": "ensembles.forest",
     "Range": "search.dimensions",
-    "Ridge": "estimators.ridge",
-    "RidgeCV": "estimators.ridge_cv",
+    "Ridge": "estimators.linear.ridge",
+    "RidgeCV": "estimators.linear.ridge_cv",
     "SVC": "estimators.svm.svc",
     "SearchCV": "search.search_cv",
     "SearchResult": "search.trials",
@@ -114,8 +114,8 @@ _HOMES = {
     "Trial": "search.trials",
     "VotingClassifier": "ensembles.voting",
     "VotingRegressor": "ensembles.voting",
-    "fit_path": "estimators.fit_path",
-    "lars_en_path": "estimators.lars_path",
+    "fit_path": "estimators.linear.fit_path",
+    "lars_en_path": "estimators.linear.lars_path",
     "minimize": "search.function",
 }
 

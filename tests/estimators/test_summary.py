@@ -15,9 +15,9 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import riata
 from riata.estimators.base import Estimator, LinearModel
-from riata.estimators.lars import Lars, LarsEN
-from riata.estimators.logistic import LogisticRegression
-from riata.estimators.logistic_cv import LogisticRegressionCV
+from riata.estimators.linear.lars import Lars, LarsEN
+from riata.estimators.linear.logistic import LogisticRegression
+from riata.estimators.linear.logistic_cv import LogisticRegressionCV
 from riata.estimators.summary import figure
 from tests.support.data import regression
 

@@ -3,7 +3,7 @@ import pytest
 
 import riata
 from riata import plot
-from riata.estimators.logistic import LogisticRegression
+from riata.estimators.linear.logistic import LogisticRegression
 
 
 def bars(ax):

@@ -14,8 +14,8 @@ from sklearn.svm import LinearSVC
 
 import riata
 from riata import plot
-from riata.estimators.lars import LarsEN, LassoLars
-from riata.estimators.logistic import LogisticRegression
+from riata.estimators.linear.lars import LarsEN, LassoLars
+from riata.estimators.linear.logistic import LogisticRegression
 from riata.plot import sweeps
 from tests.plot import drawn
 

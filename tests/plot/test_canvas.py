@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 import riata
 from riata import plot
-from riata.estimators.logistic import LogisticRegression
+from riata.estimators.linear.logistic import LogisticRegression
 from riata.plot.canvas import COLOURS
 from tests.support.processes import run_code
 

@@ -8,8 +8,8 @@ from sklearn.model_selection import KFold, cross_val_score
 
 import riata
 from riata import plot
-from riata.estimators.lars import LarsEN
-from riata.estimators.lars_cv import LarsENCV
+from riata.estimators.linear.lars import LarsEN
+from riata.estimators.linear.lars_cv import LarsENCV
 from tests.plot import drawn
 
 ALPHAS = np.array([30, 3, 0.4, 0.15, 0.003])

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import riata
 from riata import plot
-from riata.estimators.logistic import LogisticRegression
+from riata.estimators.linear.logistic import LogisticRegression
 from tests.plot import drawn
 
 

@@ -13,10 +13,10 @@ from sklearn import linear_model
 
 import riata
 from riata import plot
-from riata.estimators.lars import LarsEN
-from riata.estimators.lars_path import lars_en_path
-from riata.estimators.logistic import LogisticRegression
-from riata.estimators.logistic_cv import LogisticRegressionCV
+from riata.estimators.linear.lars import LarsEN
+from riata.estimators.linear.lars_path import lars_en_path
+from riata.estimators.linear.logistic import LogisticRegression
+from riata.estimators.linear.logistic_cv import LogisticRegressionCV
 from riata.plot.line_ends import spread
 from tests.plot import drawn
 

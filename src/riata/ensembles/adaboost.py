@@ -6,7 +6,7 @@ from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.ensembles.boosted import Boosted, BoostedClassifier, BoostedRegressor
 from riata.estimators import parameters
-from riata.estimators.tree_options import tree_documented
+from riata.estimators.trees.options import tree_documented
 
 
 class FixedRounds(Boosted):

@@ -13,8 +13,8 @@ from riata._core.threads import using_threads
 from riata.ensembles.boosted import Boosted, BoostedClassifier, BoostedRegressor
 from riata.ensembles.rounds import Rounds
 from riata.estimators import parameters
-from riata.estimators.tree_options import tree_documented
-from riata.estimators.tree_sample import Sample
+from riata.estimators.trees.options import tree_documented
+from riata.estimators.trees.sample import Sample
 from riata.selection.curve import RULES
 from riata.selection.validation import ScoreLoss, cross_validate, held_out_weights, over_folds, score_loss
 

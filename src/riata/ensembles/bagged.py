@@ -22,9 +22,9 @@ from riata.ensembles.members import (
 from riata.ensembles.out_of_bag import OutOfBag
 from riata.estimators import parameters
 from riata.estimators.summary import figure
-from riata.estimators.tree_base import with_class_weights
-from riata.estimators.tree_outputs import RowModel
-from riata.estimators.tree_sample import Sample, read_sample
+from riata.estimators.trees.base import with_class_weights
+from riata.estimators.trees.outputs import RowModel
+from riata.estimators.trees.sample import Sample, read_sample
 from riata.selection.seeds import draw_seeds
 from riata.trees.answers import add_values, spans_for
 

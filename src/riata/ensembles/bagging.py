@@ -11,10 +11,10 @@ from riata._core.stored import public
 from riata.ensembles.bagged import Bagged
 from riata.ensembles.members import columns_of, inherit_tags, require_kind
 from riata.estimators import parameters
-from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from riata.estimators.tree_options import read_part, tree_documented
-from riata.estimators.tree_outputs import RowClassifier, RowRegressor
-from riata.estimators.tree_sample import read_rows
+from riata.estimators.trees.options import read_part, tree_documented
+from riata.estimators.trees.outputs import RowClassifier, RowRegressor
+from riata.estimators.trees.sample import read_rows
+from riata.estimators.trees.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 class Bagging(Bagged):

@@ -26,9 +26,9 @@ from riata.ensembles.rounds import LOSSES, Rounds, boost
 from riata.estimators import parameters
 from riata.estimators.changed import changed_error
 from riata.estimators.summary import figure
-from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from riata.estimators.tree_outputs import RowClassifier, RowModel, RowRegressor
-from riata.estimators.tree_sample import Sample, read_rows, read_sample
+from riata.estimators.trees.outputs import RowClassifier, RowModel, RowRegressor
+from riata.estimators.trees.sample import Sample, read_rows, read_sample
+from riata.estimators.trees.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from riata.selection.seeds import draw_seeds
 from riata.trees._walk import weighted_medians
 from riata.trees.answers import add_values, values_by_tree

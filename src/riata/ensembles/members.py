@@ -14,9 +14,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from riata._core.arrays import Floats, Matrix
 from riata._core.memory import require_memory
-from riata.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from riata.estimators.tree_base import nursery_for, tree_attributes, with_class_weights
-from riata.estimators.tree_sample import Sample
+from riata.estimators.trees.base import nursery_for, tree_attributes, with_class_weights
+from riata.estimators.trees.sample import Sample
+from riata.estimators.trees.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from riata.trees._walk import Packed
 from riata.trees.answers import add_values
 from riata.trees.tree import Tree

@@ -12,8 +12,8 @@ from sklearn.metrics import r2_score
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.compressed import canonical_rows
 from riata._core.threads import checkpoint, thread_map
-from riata.estimators.tree_labels import by_set
-from riata.estimators.tree_sample import Sample, as_given
+from riata.estimators.trees.labels import by_set
+from riata.estimators.trees.sample import Sample, as_given
 
 # Members judged at once: more keep more threads busy, and hold more of their answers in memory.
 _BATCH = 16

@@ -11,7 +11,7 @@ from riata._core.arrays import Floats
 from riata._core.threads import checkpoint
 from riata.ensembles.drawing import population, weighted_counts
 from riata.ensembles.members import AnyLearner, TreeLearner, add_answers, is_tree
-from riata.estimators.tree_sample import Sample
+from riata.estimators.trees.sample import Sample
 from riata.trees._boost import RowWeights, vote_weight
 
 #: Fits a member from a seed, and writes each row's loss, from 0 to 1, in the array.

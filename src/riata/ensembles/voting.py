@@ -20,7 +20,7 @@ from riata.estimators.base import Estimator
 from riata.estimators.labels import read_labels
 from riata.estimators.rows import read_target, read_weight
 from riata.estimators.summary import printable
-from riata.estimators.tree_options import tree_documented
+from riata.estimators.trees.options import tree_documented
 
 
 def _is_dropped(member: Any) -> bool:

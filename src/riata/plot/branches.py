@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from riata.estimators import parameters
-from riata.estimators.tree_base import TreeModel
-from riata.estimators.tree_text import Wording
+from riata.estimators.trees.base import TreeModel
+from riata.estimators.trees.text import Wording
 from riata.plot.canvas import GREY, LITERAL, axes, colour, short
 
 # The width of a letter, as a share of the font's size.

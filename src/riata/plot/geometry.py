@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from riata._core.arrays import Floats
 from riata.estimators import parameters
-from riata.estimators.elastic_net import ElasticNet
-from riata.estimators.fit_path import fit_path
+from riata.estimators.linear.elastic_net import ElasticNet
+from riata.estimators.linear.fit_path import fit_path
 from riata.estimators.rows import row_numbers
 from riata.plot.canvas import BLUE, GREY, VERMILION, axes, label_axes, legend
 from riata.plot.models import coefficient_label

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 
 from riata._core.arrays import Floats, Indices
 from riata.estimators import parameters
-from riata.estimators.path import Path
+from riata.estimators.linear.path import Path
 from riata.linear.solution import interpolate
 from riata.plot.canvas import COLOURS, FAINT, GREY, axes, label_axes, line_style
 from riata.plot.knobs import sizes_on_top

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from riata.estimators import parameters
 from riata.estimators.labels import read_labels
 from riata.estimators.rows import read_weight, row_numbers
-from riata.estimators.tree_base import TreeModel
+from riata.estimators.trees.base import TreeModel
 from riata.plot.canvas import GREY, axes, label_axes, legend, line_style
 from riata.plot.plane import read_plane
 from riata.plot.regions import boundary

@@ -12,7 +12,7 @@ from sklearn.base import is_regressor
 from riata._core.design import require_finite
 from riata.estimators import parameters
 from riata.estimators.features import read_features
-from riata.estimators.local_regression import LocalModel
+from riata.estimators.neighbors.local_regression import LocalModel
 from riata.estimators.rows import read_target
 from riata.neighbors.storage import as_dense
 from riata.plot.canvas import BLUE, GREY, axes, label_axes, legend, short

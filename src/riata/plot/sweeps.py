@@ -13,8 +13,8 @@ import riata
 from riata._core.arrays import Floats
 from riata.estimators import parameters
 from riata.estimators.explained import Explained
-from riata.estimators.lars import LarsEN
-from riata.estimators.logistic import LogisticRegression
+from riata.estimators.linear.lars import LarsEN
+from riata.estimators.linear.logistic import LogisticRegression
 from riata.plot.models import chosen_knob
 from riata.search.along.families import family_of
 from riata.search.along.stretch import Job, Stretch, changed, single

@@ -136,7 +136,7 @@ def test_the_workers_let_go_of_the_data_after_a_fit(client, data):
 def test_what_folds_note_on_a_worker_comes_back(client, data, monkeypatch):
     gaps = []
     monkeypatch.setattr(
-        "riata.estimators.training.Training.warn_if_unfinished", lambda _, gap, __: gaps.append(gap)
+        "riata.estimators.linear.training.Training.warn_if_unfinished", lambda _, gap, __: gaps.append(gap)
     )
     model = riata.LogisticRegressionCV(Cs=[9], max_iter=1, cv=20)
     model.fit(data[0], data[1] > 0)

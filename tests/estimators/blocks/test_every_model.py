@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import riata
 from riata.estimators.base import LinearRegressor
-from riata.estimators.logistic import LogisticModel
+from riata.estimators.linear.logistic import LogisticModel
 from tests.support.processes import run_code
 
 KINDS = [getattr(riata, name) for name in riata.__all__]

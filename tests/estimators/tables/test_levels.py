@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import riata
-from riata.estimators.column_options import read_bounds, read_penalty_factor
 from riata.estimators.features import learn_features
+from riata.estimators.linear.column_options import read_bounds, read_penalty_factor
 
 TABLE = pd.DataFrame(
     {"Age": [3.0, 1, 4, 1, 5, 9], "Shelf": list("bcabca"), "Side": list("WEEEWW"), "Urban": [True, False] * 3}

@@ -9,7 +9,7 @@ import numpy as np
 from riata._core.arrays import Floats, Indices
 from riata._core.folds import Fold
 from riata.estimators.blocks.reading import Columns
-from riata.estimators.training import Training, read_settings, read_training
+from riata.estimators.linear.training import Training, read_settings, read_training
 
 
 @dataclass(frozen=True)

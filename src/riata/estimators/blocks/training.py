@@ -12,8 +12,8 @@ from riata.estimators.blocks.folds import add_folds, fold_count
 from riata.estimators.blocks.least_squares import least_squares_training
 from riata.estimators.blocks.newton import newton_training
 from riata.estimators.blocks.reading import Columns, require_width
+from riata.estimators.linear.training import Training, read_settings
 from riata.estimators.rows import require_target
-from riata.estimators.training import Training, read_settings
 from riata.linear.families import FAMILIES
 
 

@@ -9,7 +9,7 @@ from math import inf
 import numpy as np
 
 from riata._core.arrays import Floats
-from riata.estimators.elastic_net import Lasso
+from riata.estimators.linear.elastic_net import Lasso
 from riata.svm.examples import Examples
 from riata.svm.objective import ROUNDING_GAP, Answer, Objective, relative_gap
 

@@ -17,15 +17,15 @@ from riata._core.arrays import Floats
 from riata._core.design import require_finite
 from riata._core.threads import thread_map
 from riata.estimators import parameters
-from riata.estimators.elastic_net import descent_attributes
 from riata.estimators.features import read_features
-from riata.estimators.lars import knot_attributes
-from riata.estimators.lars_path import read_lars_training
-from riata.estimators.logistic import classifier_attributes, named_l1_ratio
-from riata.estimators.ridge_training import fit_attributes, read_ridge_training, ridge_problem
+from riata.estimators.linear.elastic_net import descent_attributes
+from riata.estimators.linear.lars import knot_attributes
+from riata.estimators.linear.lars_path import read_lars_training
+from riata.estimators.linear.logistic import classifier_attributes, named_l1_ratio
+from riata.estimators.linear.ridge_training import fit_attributes, read_ridge_training, ridge_problem
+from riata.estimators.linear.training import Training, read_training
 from riata.estimators.svm.labelled import linear_attributes, machines, read_labelled
 from riata.estimators.svm.linear import LinearSettings
-from riata.estimators.training import Training, read_training
 from riata.linear._chances import both_sides
 from riata.linear.families import FAMILIES
 from riata.linear.lars import Knots, Stop, trace

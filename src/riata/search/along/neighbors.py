@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from riata._core.arrays import Floats, Indices
 from riata.estimators import parameters
 from riata.estimators.features import read_features
-from riata.estimators.k_neighbors import Average, read_weights
+from riata.estimators.neighbors.k_neighbors import Average, read_weights
 from riata.neighbors.averages import means, votes
 from riata.neighbors.local import VALUE, Smoother
 from riata.neighbors.storage import by_rows

@@ -1,0 +1,1 @@
+"""The linear and generalised linear models that users call, and their paths."""
