@@ -79,6 +79,16 @@ def test_columns_of_times_are_solved_by_every_route(model, p):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
+def test_start_and_end_times_do_not_make_newtons_steps_creep(n_classes):
+    X, y = data.classification(n_classes=n_classes)
+    start = data.UNIX_TIME + np.random.default_rng(0).uniform(0, 3e7, len(y))
+    times = np.column_stack([start, start + 100 + 10 * X[:, 0], X[:, 1:]])
+    model = riata.LogisticRegressionCV(cv=2, fit_intercept=n_classes == 3).fit(times, y)
+    assert model.n_iter_.max() <= 20
+    assert model.cv_.mean.min() < 0.85 * np.log(n_classes)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
 def test_unpenalised_classes_on_the_raw_powers_of_a_year_equal_those_on_centred_powers(n_classes):
     year = np.linspace(1990, 2020, 300)[:, None]
     score = np.sin(np.linspace(0, 9, 300)) + np.random.default_rng(0).normal(size=300)

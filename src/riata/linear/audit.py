@@ -40,18 +40,18 @@ _MOST_STEPS, _STEP_SHARES = 50, 0.5 ** np.arange(30)
 _LEAST_CHANCE = 1e-12
 
 
-def hides_directions(sample: Sample, support: Indices, l1: Floats, l2: Floats) -> Mask:
-    """For each pair of penalties, whether it leaves nearly dependent columns free to grow."""
-    p, nothing = len(sample.deviation), np.zeros(len(l1), bool)
-    columns = np.arange(p) if p <= _MOST_SEARCHED else support
-    reach = _FAINT_PENALTY * sample.length[columns]
-    exposed = l2[:, None] * sample.l2_factor[columns] < reach * reach
-    if not exposed.any():
-        return nothing
-    exposed &= l1[:, None] * sample.l1_factor[columns] < reach
-    columns, rows = columns[exposed.any(axis=0)], np.flatnonzero(sample.weight)
+def hides_directions(sample: Sample, l1: Floats, l2: Floats) -> Mask | None:
+    """Which pairs of falling penalties leave nearly dependent columns free to grow; None if none does."""
+    p = len(sample.deviation)
+    reach, l1_factor, l2_factor = (
+        _FAINT_PENALTY * sample.length[:p],
+        sample.l1_factor[:p],
+        sample.l2_factor[:p],
+    )
+    columns = ((l2[-1] * l2_factor < reach * reach) & (l1[-1] * l1_factor < reach)).nonzero()[0]
     if not 2 <= len(columns) <= _MOST_SEARCHED:
-        return nothing
+        return None
+    rows = np.flatnonzero(sample.weight)
     X: Any = sample.X
     if len(columns) < p or len(rows) < X.shape[0]:
         X = X[np.ix_(rows, columns)] if isinstance(X, np.ndarray) else X[:, columns][rows]
@@ -59,7 +59,14 @@ def hides_directions(sample: Sample, support: Indices, l1: Floats, l2: Floats) -
         sample.settings.fit_intercept, True, np.ones(len(columns)), np.ones(len(columns), bool)
     )
     problem = RidgeProblem(X, np.zeros((len(rows), 1)), sample.weight[rows], free, tall=True)
-    return np.asarray((exposed.sum(axis=1) >= 2) & (triangle_of(problem).growth > _FAINT_GROWTH))
+    if not triangle_of(problem).growth > _FAINT_GROWTH:
+        return None
+    # It takes two columns to hide a direction.
+    lasso, ridge = (
+        np.sort(l1_factor[columns] / reach[columns])[1],
+        np.sort(l2_factor[columns] / reach[columns] ** 2)[1],
+    )
+    return np.asarray((l1 * lasso < 1) & (l2 * ridge < 1))
 
 
 def _pulls(X: Matrix, residual: Floats) -> Floats:
@@ -82,7 +89,7 @@ class _Newton:
         self.lower = np.tile(np.append(sample.lower[:p], -reach), (len(outputs), 1))
         self.upper = np.tile(np.append(sample.upper[:p], reach), (len(outputs), 1))
         self.centre, self.rows = sample.centre[:p], np.flatnonzero(sample.weight)
-        self.link = self._link(coef)
+        self.link, self.moved = self._link(coef), False
         self.objective, self.residual, self.curvature = self._evaluate(coef, self.link)
 
     def _link(self, coef: Floats) -> Floats:
@@ -151,18 +158,23 @@ class _Newton:
         end[:, -1] -= (end - self.coef)[:, :-1] @ self.centre
         return end, found.gain, found.reached
 
+    def consider(self, coef: Floats) -> None:
+        self._accept_if_lower(coef, self._link(coef))
+
+    def _accept_if_lower(self, coef: Floats, link: Floats) -> bool:
+        trial = self._evaluate(coef, link)
+        if lower := trial[0] < self.objective:
+            self.coef, self.link, (self.objective, self.residual, self.curvature) = coef, link, trial
+            self.moved = True
+        return lower
+
     def advance(self, end: Floats) -> bool:
         """Go as far towards `end` as lowers the objective; false if no step does."""
         # The link is moved, not made afresh, so that its rounding shrinks with the steps.
         change = self._link(end - self.coef)
         for share in _STEP_SHARES:
-            coef, link = (
-                end if share == 1 else self.coef + share * (end - self.coef),
-                self.link + share * change,
-            )
-            trial = self._evaluate(coef, link)
-            if trial[0] < self.objective:
-                self.coef, self.link, (self.objective, self.residual, self.curvature) = coef, link, trial
+            coef = end if share == 1 else self.coef + share * (end - self.coef)
+            if self._accept_if_lower(coef, self.link + share * change):
                 return True
         return False
 
@@ -170,13 +182,13 @@ class _Newton:
 def _finished(newton: _Newton, old: Solution, null_loss: float) -> Solution:
     tol = max(newton.sample.settings.tol, ROUNDING_GAP)
     enough, gap = max(_SHARE_OF_TOL * tol, ROUNDING_GAP) * null_loss, old.gap.item()
-    for step in range(_MOST_STEPS):
+    for _ in range(_MOST_STEPS):
         columns = newton.columns_in_doubt(null_loss, enough)
         size = len(columns) * len(newton.outputs)
         if size > GRAM_LIMIT:
             break
         end, gain, reached = interruptible(partial(newton.propose, columns), size**3)
-        if gain <= enough and not step and (gap <= tol or not reached):
+        if gain <= enough and not newton.moved and (gap <= tol or not reached):
             return old
         gap = min(gain / null_loss, 1) if reached else max(gap, min(gain / null_loss, 1))
         if gain <= enough or not newton.advance(end) or not reached:
@@ -185,6 +197,10 @@ def _finished(newton: _Newton, old: Solution, null_loss: float) -> Solution:
     values, intercept = np.zeros((*old.intercept.shape, len(support))), old.intercept.copy()
     values[0, newton.outputs], intercept[0, newton.outputs] = newton.coef[:, support], newton.coef[:, -1]
     return replace(old, support=support, values=values, intercept=intercept, gap=np.array([[gap]]))
+
+
+def _with_intercept(model: Solution, n_columns: int) -> Floats:
+    return np.column_stack([model.coef(0, n_columns), model.intercept[0]])
 
 
 def audited(
@@ -203,8 +219,11 @@ def audited(
     for index in range(len(suspect)):
         part = solution.part(index)
         if suspect[index] and null_loss > 0:
-            coef = np.column_stack([part.coef(0, p), part.intercept[0]])[outputs]
+            coef = _with_intercept(part, p)[outputs]
             newton = _Newton(sample, fit, outputs, coef, penalties[0][index], penalties[1][index])
+            if parts and not relaxed:
+                # Where the solver has lost its way, the last finished model is the nearer start.
+                newton.consider(_with_intercept(parts[-1], p)[outputs])
             if relaxed:
                 held = (coef == 0) & np.append(sample.l1_factor[:p] > 0, False)
                 newton.lower[held] = newton.upper[held] = 0

@@ -1,6 +1,8 @@
 """Grids of penalties, and the elastic-net solutions along them."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from riata.linear._path import Outcome
 from riata.linear._unpack import unpack
 from riata.linear.audit import ROUNDING_GAP, audited, hides_directions
 from riata.linear.problem import RowSample, Sample, Start
+from riata.linear.ridge_problem import Mask
 from riata.linear.solution import ABSENT, Solution, joined
 
 # No ridge penalty zeroes a coefficient, so a ridge grid starts where this much lasso would, as in glmnet.
@@ -26,6 +29,8 @@ _SOLUTION_BYTES = 200
 _SEPARATED, _UNRESOLVED = int(Outcome.SEPARATED), int(Outcome.UNRESOLVED)
 # A working set of up to this many coordinates stays on the Gram form, whose pivots show dependence.
 _ALWAYS_ON_GRAM = 128
+# The iterations of a fit that the audit will finish: enough for its penalties that hide nothing.
+_ROUNDS_BEFORE_AUDIT = 20
 
 #: What a solver keeps: penalties, solutions by slot, gaps, sweeps and outcomes.
 Kept = tuple[Floats, Floats, Floats, Indices, Indices]
@@ -101,6 +106,12 @@ class PathFit:
     def solve(self, alphas: Floats, relax: Sequence[float] = (0.0,)) -> list[Solution]:
         """The path along decreasing `alphas`, once for each blend with the unpenalised refit."""
         ready, self._ready = self._ready, None
+        l1, l2 = alphas * self.l1_ratio, alphas * (1 - self.l1_ratio)
+        hidden = None if self.sample.quadratic else hides_directions(self.sample, l1, l2)
+        if hidden is not None and self.sample.settings.max_iter > _ROUNDS_BEFORE_AUDIT:
+            # Newton's steps would creep along such a direction for max_iter² sweeps.
+            ready, self.sample = None, copy(self.sample)
+            self.sample.settings = replace(self.sample.settings, max_iter=_ROUNDS_BEFORE_AUDIT)
 
         def run(fit: int) -> list[Solution]:
             start, _ = ready if fit == 0 and ready else self._begin(fit)
@@ -108,7 +119,7 @@ class PathFit:
                 for first in range(0, len(alphas), _STRETCH):
                     self._require_memory(start, len(alphas), len(alphas) - first)
                     start.solver.solve_path(alphas[first : first + _STRETCH], self.l1_ratio)
-            return self._blends(fit, start, relax)
+            return self._blends(fit, start, relax, hidden)
 
         fits = thread_map(run, range(self.sample.n_fits), self.sample.cost(len(alphas)))
         return [joined(parts, axis=1) for parts in zip(*fits, strict=True)]
@@ -126,36 +137,45 @@ class PathFit:
                 count,
             )
 
-    def _blends(self, fit: int, start: Start, relax: Sequence[float]) -> list[Solution]:
+    def _blends(self, fit: int, start: Start, relax: Sequence[float], hidden: Mask | None) -> list[Solution]:
         kept = start.solver.harvest()
         l1, l2 = kept[0] * self.l1_ratio, kept[0] * (1 - self.l1_ratio)
-        penalised = self._checked(fit, start, kept, l1, l2, relaxed=False)
+        penalised = self._checked(fit, start, kept, (l1, l2), hidden, relaxed=False)
         if not any(relax):
             return [penalised] * len(relax)
         start.solver.refit(kept[1])
-        refitted = self._checked(fit, start, start.solver.harvest(), l1, l2, relaxed=True)
+        refitted = self._checked(fit, start, start.solver.harvest(), (l1, l2), None, relaxed=True)
         return [penalised.blend(refitted, share) for share in relax]
 
-    def _checked(self, fit: int, start: Start, kept: Kept, l1: Floats, l2: Floats, relaxed: bool) -> Solution:
+    def _checked(
+        self,
+        fit: int,
+        start: Start,
+        kept: Kept,
+        penalties: tuple[Floats, Floats],
+        hidden: Mask | None,
+        relaxed: bool,
+    ) -> Solution:
         """The solver's models, finished on the rows where nearly dependent columns may have misled it."""
-        sample, (_, _, gap, _, outcomes) = self.sample, kept
+        sample, (_, by_slot, gap, _, outcomes) = self.sample, kept
         solution = _as_solution(sample, start, *kept[1:])
-        paid = (0 * l1, 0 * l2) if relaxed else (l1, l2)
+        paid = (0 * penalties[0], 0 * penalties[1]) if relaxed else penalties
         # The classes of one model are always dependent, so its faint pivots say nothing.
         coupled = sample.n_outputs > 1
         suspect = outcomes == (-1 if coupled else _UNRESOLVED)
-        unwatched = coupled or (isinstance(sample, RowSample) and kept[1].shape[1] > _ALWAYS_ON_GRAM)
+        unwatched = coupled or (isinstance(sample, RowSample) and by_slot.shape[1] > _ALWAYS_ON_GRAM)
         enough = max(sample.settings.tol, ROUNDING_GAP)
-        if unwatched or not gap.max() <= enough:
-            suspect |= hides_directions(sample, solution.support, *paid) & (unwatched | ~(gap <= enough))
-            suspect &= outcomes != _SEPARATED
+        if (sample.quadratic or relaxed) and (unwatched or not gap.max() <= enough):
+            hidden = hides_directions(sample, *paid)
+        if hidden is not None:
+            suspect |= ((hidden & unwatched) | ~(gap <= enough)) & (outcomes != _SEPARATED)
         if suspect.any():
             null_loss = start.solver.null_loss
             solution = audited(
                 sample, fit, start.outputs, solution, suspect, paid, null_loss, relaxed=relaxed
             )
         if coupled:
-            _centre_classes(sample, start.outputs, solution, l1)
+            _centre_classes(sample, start.outputs, solution, penalties[0])
         return solution
 
 
