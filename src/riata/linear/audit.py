@@ -42,6 +42,8 @@ _LEAST_CHANCE = 1e-12
 
 def hides_directions(sample: Sample, l1: Floats, l2: Floats) -> Mask | None:
     """Which pairs of falling penalties leave nearly dependent columns free to grow; None if none does."""
+    if not sample.has_rows:
+        return None
     p = len(sample.deviation)
     reach, l1_factor, l2_factor = (
         _FAINT_PENALTY * sample.length[:p],

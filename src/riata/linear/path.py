@@ -169,7 +169,7 @@ class PathFit:
             hidden = hides_directions(sample, *paid)
         if hidden is not None:
             suspect |= ((hidden & unwatched) | ~(gap <= enough)) & (outcomes != _SEPARATED)
-        if suspect.any():
+        if sample.has_rows and suspect.any():
             null_loss = start.solver.null_loss
             solution = audited(
                 sample, fit, start.outputs, solution, suspect, paid, null_loss, relaxed=relaxed

@@ -68,6 +68,8 @@ class Sample:
     length: Floats
     n_outputs = 1
     quadratic = True
+    #: Whether `linearise` gives this sample's own loss on the rows of `X`, as an audit needs.
+    has_rows = True
 
     def __init__(self, problem: "Problem", fold: Fold | None, variance: Floats, centre: Floats) -> None:
         # The problem keeps its whole sample, so pointing back at it would keep both alive after the fit.

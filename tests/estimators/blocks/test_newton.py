@@ -151,3 +151,13 @@ def test_separation_and_too_few_steps_warn(data):
 def test_an_unusable_target_is_refused(model, y, message, data):
     with pytest.raises(ValueError, match=message):
         model.fit(lazy(data[0]), lazy(y))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_nearly_collinear_classes_are_not_finished_on_the_rows_that_stand_in_for_the_blocks():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(660, 3))
+    y = target("three", 2 * X[:, 2] + rng.normal(size=660))
+    X[:, 1] = X[:, 0] + 3e-6 * X[:, 1]
+    found, truth = (riata.LogisticRegression(C=np.inf).fit(*given) for given in [(lazy(X), lazy(y)), (X, y)])
+    np.testing.assert_allclose(found.predict_proba(X), truth.predict_proba(X), atol=0.02)

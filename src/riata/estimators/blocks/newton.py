@@ -142,7 +142,7 @@ def _summed_losses(read: _Reader, family: Family, solution: Solution, block: Blo
 class _BlockSample(RowSample):
     """A first pass gives the columns' means and deviations, and checks their values."""
 
-    quadratic = False
+    quadratic = has_rows = False
 
     def __init__(self, training: "NewtonTraining", shares: Floats) -> None:
         self.blocks, self.read, self.family = training.blocks, training.reader(shares), training.family
