@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
@@ -16,7 +16,7 @@ from riata.estimators.base import LinearModel
 from riata.estimators.documentation import documented
 from riata.estimators.linear.elastic_net import solve_once
 from riata.estimators.linear.training import Training, read_training
-from riata.linear._chances import both_sides, softmax_in_place
+from riata.linear.chances import chances, log_chances
 from riata.linear.solution import Solution
 
 _NAMED_RATIOS = {"l1": 1.0, "l2": 0.0}
@@ -69,19 +69,11 @@ class LogisticModel(ClassifierMixin, LinearModel):
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """Each row's probability of each class, in the order of `classes_`."""
-        link = self.decision_function(X, offset)
-        if link.ndim == 1:
-            return both_sides(link)
-        softmax_in_place(link)
-        return link
+        return chances(self.decision_function(X, offset))
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
         """The logarithms of `predict_proba`, which stay finite where the probabilities round to zero."""
-        link = self.decision_function(X, offset)
-        if link.ndim == 2:
-            # Finite rows can still overflow, and differences of infinities would be NaN.
-            return np.asarray(special.log_softmax(np.clip(link, -1e300, 1e300), axis=1))
-        return np.asarray(special.log_expit(np.multiply.outer(link, [-1.0, 1.0])))
+        return log_chances(self.decision_function(X, offset))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The share of rows whose class is predicted correctly."""

@@ -15,7 +15,7 @@ from riata.estimators.network.fitting import Network, Targets
 from riata.estimators.network.options import documented_network
 from riata.estimators.rows import row_numbers
 from riata.estimators.svm.labelled import Classifier
-from riata.linear._chances import both_sides, softmax_in_place
+from riata.linear.chances import chances, log_chances
 from riata.neural.model import BERNOULLI, CLASSES, LINKS, SOFTMAX
 
 
@@ -219,19 +219,12 @@ class MLPClassifier(Classifier, Network):
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each class, in the order of `classes_`."""
         links = self._answers(X, LINKS)
-        if self._is_multi_label():
-            return special.expit(links, out=links)
-        if links.shape[1] == 1:
-            return both_sides(links.ravel())
-        softmax_in_place(links)
-        return links
+        return special.expit(links, out=links) if self._is_multi_label() else chances(links)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`, finite even where that is 0."""
         links = self._answers(X, LINKS)
-        if self._model["output"] == SOFTMAX:
-            return special.log_softmax(links, axis=1)
-        return special.log_expit(links if self._is_multi_label() else np.c_[-links, links])
+        return special.log_expit(links) if self._is_multi_label() else log_chances(links)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

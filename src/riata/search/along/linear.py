@@ -26,7 +26,7 @@ from riata.estimators.linear.ridge_training import fit_attributes, read_ridge_tr
 from riata.estimators.linear.training import Training, read_training
 from riata.estimators.svm.labelled import linear_attributes, machines, read_labelled
 from riata.estimators.svm.linear import LinearSettings
-from riata.linear._chances import both_sides
+from riata.linear.chances import chances
 from riata.linear.families import FAMILIES
 from riata.linear.lars import Knots, Stop, trace
 from riata.linear.path import PathFit
@@ -55,9 +55,9 @@ def _stretch(
         link = solution.link(features.matrix)
         if not hasattr(first, "classes_"):
             return FAMILIES[first._family].response(link)
-        if link.shape[2] > 1:
-            return FAMILIES["multinomial"].response(link) if shares else link.argmax(axis=2)
-        return both_sides(link.ravel()).reshape(*link.shape[:2], 2) if shares else link[..., 0] > 0
+        if shares:
+            return chances(np.ascontiguousarray(link).reshape(-1, link.shape[2])).reshape(*link.shape[:2], -1)
+        return link.argmax(axis=2) if link.shape[2] > 1 else link[..., 0] > 0
 
     first = model(0)
     return Stretch(places, lambda index: model(index) if index else first, answers)
