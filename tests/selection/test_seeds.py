@@ -12,6 +12,7 @@ SEEDED = {
     "RandomForestClassifier": {},
     "AdaBoostClassifier": {},
     "PegasosClassifier": {},
+    "MLPRegressor": {},
 }
 
 

@@ -25,6 +25,11 @@ class Classes(NamedTuple):
     weight: Floats | None
 
 
+def require_two(classes: NDArray[Any]) -> None:
+    if len(classes) < 2:
+        raise ValueError(f"y has only one class of positive weight, {classes.tolist()[0]!r}; two are needed")
+
+
 def read_classes(y: Any, n_rows: int, weight: Floats | None, class_weight: Any) -> Classes:
     labels, codes = read_labels(y, n_rows)
     classes, factor, places = labels, np.ones(len(labels)), codes
@@ -36,8 +41,7 @@ def read_classes(y: Any, n_rows: int, weight: Floats | None, class_weight: Any) 
     if weight is not None:
         present = np.bincount(codes, weight / weight.max()) > 0
         classes, factor, places = labels[present], factor[present], (np.cumsum(present) - 1)[codes]
-    if len(classes) < 2:
-        raise ValueError(f"y has only one class of positive weight, {classes.tolist()[0]!r}; two are needed")
+    require_two(classes)
     return Classes(classes, factor, labels, codes, places, weight)
 
 

@@ -80,7 +80,7 @@ def test_a_stream_of_single_rows_keeps_their_weights():
 def test_a_stream_of_classes_needs_them_listed_and_then_holds_to_them():
     X, y = data.classification(n_classes=3)
     labels, model = np.array(["a", "b", "c"])[y], MLPClassifier(random_state=0)
-    with pytest.raises(ValueError, match="classes must be passed"):
+    with pytest.raises(ValueError, match="classes must list two labels"):
         model.partial_fit(X, labels)
     model.partial_fit(X[y == 1], labels[y == 1], classes=["c", "a", "b"]).partial_fit(X, labels)
     assert model.classes_.tolist() == ["a", "b", "c"]

@@ -1,6 +1,5 @@
 """`MLPClassifier`."""
 
-from collections.abc import Set
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from riata._core.arrays import Floats
 from riata._core.stored import public
+from riata.estimators.classes import places_among, require_two, stream_classes
 from riata.estimators.labels import read_labels
 from riata.estimators.network.fitting import Network, Targets
 from riata.estimators.network.options import documented_network
@@ -27,16 +27,6 @@ def _indicators(y: Any, n_rows: int) -> Targets:
             "Fit a model for each column instead"
         )
     return Targets(marks, BERNOULLI, marks.shape[1], {"classes_": np.arange(marks.shape[1])})
-
-
-def _listed(classes: Any) -> NDArray[Any] | None:
-    try:
-        labels = list(classes)
-        return (
-            read_labels(labels if isinstance(classes, Set) else classes, len(labels))[0] if labels else None
-        )
-    except (TypeError, ValueError):
-        raise ValueError(f"classes must list the labels that y may hold; got {classes!r}") from None
 
 
 @public
@@ -145,25 +135,23 @@ class MLPClassifier(Classifier, Network):
         if marked:
             return _indicators(y, n_rows)
         labels, codes = read_labels(y, n_rows)
-        present = labels if weight is None else labels[np.bincount(codes, weight / weight.max()) > 0]
-        known = present if classes is None else _listed(classes)
-        if continues:
-            if known is not None and not np.array_equal(known, self.classes_):
-                given = "with warm_start, y's classes" if classes is None else "classes"
-                raise ValueError(f"{given} must be {self.classes_.tolist()}, as before; got {known.tolist()}")
+        present = (
+            np.full(len(labels), True) if weight is None else np.bincount(codes, weight / weight.max()) > 0
+        )
+        known = labels[present]
+        if classes is not None:
+            known = stream_classes(classes, self.classes_ if continues else None)
+        elif continues:
+            if not np.array_equal(known, self.classes_):
+                raise ValueError(
+                    f"with warm_start, y's classes must be {self.classes_.tolist()}, as before; "
+                    f"got {known.tolist()}"
+                )
             known = self.classes_
-        if known is None:
-            raise ValueError("classes must be passed on the first call to partial_fit, and list every label")
-        if len(known) < 2:
-            raise ValueError(
-                f"y has only one class of positive weight, {known.tolist()[0]!r}; two are needed"
-            )
-        place = {label: code for code, label in enumerate(known.tolist())}
-        if unknown := [label for label in present.tolist() if label not in place]:
-            raise ValueError(
-                f"y holds {unknown}, which classes={list(place)} lacks; list every label in the first call"
-            )
-        values = np.array([place.get(label, 0) for label in labels.tolist()], np.float64)[codes, None]
+        require_two(known)
+        places = np.zeros(len(labels))
+        places[present] = places_among(known, labels[present])
+        values = places[codes, None]
         output, n_outputs = (BERNOULLI, 1) if len(known) == 2 else (SOFTMAX, len(known))
         return Targets(values, output, n_outputs, {"classes_": known})
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from riata._core.arrays import Floats
 from riata._core.memory import require_memory
@@ -23,6 +22,7 @@ from riata.neural._forward import row_step
 from riata.neural.descent import Descent, DivergenceError, Progress, Settings
 from riata.neural.model import ACTIVATIONS, OUTPUTS, Model, first_weights
 from riata.neural.problem import Architecture, Problem
+from riata.selection.seeds import draw_seeds, read_random_state
 
 _PARAMETER_OF = {
     "widths": "hidden_layer_sizes",
@@ -180,9 +180,9 @@ class Network(FittedNetwork):
             if continues:
                 seed, weights = self._seed, None
             else:
-                random = check_random_state(self.random_state)
+                random = read_random_state(self.random_state)
                 weights = first_weights(shape.widths, shape.activation, random, dtype)
-                seed = int(random.randint(2**31 - 1))
+                seed = draw_seeds(random, 1)[0]
             problem = Problem(rows.X, rows.y, rows.weight, rows.unit, shape, features.names, n_held, seed)
             if weights is None:
                 model, seen = problem.resume(self._model, self._seen, dtype, streaming, seed)
