@@ -146,6 +146,13 @@ def test_each_stop_is_a_point_on_the_whole_path(shape, l2):
         assert_array_equal(last(**stop), 0)
 
 
+@pytest.mark.parametrize("fraction", [1e-18, 5e-324])
+def test_a_fraction_within_rounding_of_zero_ends_the_path_at_its_first_knot(fraction):
+    model = riata.LarsEN(fraction=fraction).fit(*data.regression())
+    assert_array_equal(model.path_.coef, np.zeros((1, 6)))
+    assert len(model.active_) <= 1
+
+
 def test_a_constant_target_has_one_knot():
     path = riata.lars_en_path(data.regression()[0], np.full(80, 0.1))
     assert_array_equal(path.coef, np.zeros((1, 6)))

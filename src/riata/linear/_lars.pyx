@@ -213,6 +213,9 @@ cdef class LarsSolver(PathSolver):
                     self.working.coef[event.slot] = 0
                 self.alpha, idle, count = alpha, 0, count + 1
                 self.record()
+            else:
+                # The event lies ahead, but the limit on the norm is within rounding of this knot.
+                last = event.slot < 0 or event.alpha < self.alpha
             if last or count == limits.steps:
                 break
             if event.sign == 0:
