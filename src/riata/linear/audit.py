@@ -217,7 +217,7 @@ def audited(
     relaxed: bool = False,
 ) -> Solution:
     """One fit's path, with its `suspect` models finished. A `relaxed` one keeps its penalised zeros."""
-    p, parts = len(sample.deviation), []
+    p, parts = len(sample.deviation), list[Solution]()
     for index in range(len(suspect)):
         part = solution.part(index)
         if suspect[index] and null_loss > 0:
