@@ -6,6 +6,7 @@ import platform
 import sys
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 
@@ -47,11 +48,13 @@ def leaks(work, counts=(16, 16, 16, 32, 64, 128, 256)):
     """
     with _old_objects_set_aside():
         work()
-        after = bytes_in_use()
-        for count in counts:
+        levels = np.zeros(len(counts) + 1, np.int64)
+        levels[0] = bytes_in_use()
+        for turn, count in enumerate(counts):
             for _ in range(count):
                 work()
-            before, after = after, bytes_in_use()
-            if abs(after - before) < 8 * count:
+            levels[turn + 1] = bytes_in_use()
+            if abs(levels[turn + 1] - levels[turn]) < 8 * count:
                 return False
-        return after > before
+        # A table that is rebuilt now and then makes the level swing, so the long rounds are judged together.
+        return levels[-1] - levels[2] > 8 * sum(counts[2:])
