@@ -17,6 +17,8 @@ from riata.svm.objective import ROUNDING_GAP, Answer, Objective, relative_gap
 _LASSO_TOL = 1e-10
 # Until then, a lasso is solved to this share of the gap. More saves little, and may cost a round.
 _FORCING = 1e-3
+# A dense lasso of up to this many entries is solved from zero sooner than a warm start is set up.
+_SOLVED_AFRESH = 5000
 _STEPS = 0.5 ** np.arange(30)
 
 
@@ -28,7 +30,8 @@ def _bound(examples: Examples, objective: Objective, dual: Floats) -> float:
 
 def solve_l1(examples: Examples, objective: Objective, tol: float, max_iter: int) -> Answer:
     sign, cost = objective.sign, objective.cost
-    lasso = Lasso(fit_intercept=objective.free_intercept, tol=_LASSO_TOL, warm_start=True)
+    warm_start = not isinstance(examples.X, np.ndarray) or examples.X.size > _SOLVED_AFRESH
+    lasso = Lasso(fit_intercept=objective.free_intercept, tol=_LASSO_TOL, warm_start=warm_start)
     X, precision = examples.X if isinstance(examples.X, np.ndarray) else examples.X.tocsc(), 1.0
     w, intercept, scores = np.zeros(examples.p), 0.0, np.zeros(examples.n)
     value, bound, n_iter = float(cost.sum()), -inf, 0
