@@ -3,7 +3,10 @@
 import hashlib
 import inspect
 import json
+import os
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from enum import Enum
 from functools import partial
 from types import CodeType
 from typing import Any
@@ -12,6 +15,8 @@ import numpy as np
 
 # These change how a fit runs and not what it finds.
 _INCIDENTAL = ("n_jobs", "verbose")
+# A setting counts to this many digits, since the last bits of a log grid differ between machines.
+_DIGITS = 12
 
 
 def is_estimator(value: Any) -> bool:
@@ -41,7 +46,10 @@ def _name(thing: Any) -> str:
 
 
 def describe(value: Any, within: tuple[int, ...] = ()) -> Any:
-    """A value as JSON data that holds no address, hash or pickle, and so is alike in every process."""
+    """A value as JSON data that is alike in every process, and under later releases of its library.
+
+    Journals hold digests of this, so any change to what it gives needs a new `JOURNAL_FORMAT`.
+    """
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | int | float):
@@ -49,8 +57,6 @@ def describe(value: Any, within: tuple[int, ...] = ()) -> Any:
     if id(value) in within:
         return "..."
     inner = partial(describe, within=(*within, id(value)))
-    if isinstance(value, np.ndarray):
-        return inner(value.tolist())
     if isinstance(value, list | tuple):
         return [inner(item) for item in value]
     if isinstance(value, set | frozenset):
@@ -64,22 +70,68 @@ def describe(value: Any, within: tuple[int, ...] = ()) -> Any:
     if inspect.isfunction(value) and "<" in value.__qualname__:
         # The name of a lambda or a local function does not tell it from the next.
         return inner([_name(value), value.__code__, value.__defaults__])
-    if isinstance(value, type | np.ufunc) or inspect.isroutine(value) or inspect.ismodule(value):
+    if isinstance(value, np.ufunc):
+        # Only some releases give it a module.
+        return value.__name__
+    if isinstance(value, type) or inspect.isroutine(value) or inspect.ismodule(value):
         return _name(value)
+    if (plain := _as_plain(value)) is not None:
+        return inner(plain)
+    if type(value).__name__.startswith("_") and not is_estimator(value) and hasattr(value, "__dict__"):
+        # A private class, such as that of `make_scorer`'s results, may be renamed along with its attributes.
+        return {"holds": sorted(filter(None, map(inner, _held(value))), key=json.dumps)}
     return {_name(type(value)): inner(_contents(value))}
 
 
+def _as_plain(value: Any) -> Any:
+    """What an array, a date or the like stands for, since its attributes and repr do not say it for good."""
+    if isinstance(value, np.dtype | Enum):
+        return value.name
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if hasattr(value, "tocoo"):
+        cells = value.tocsr().sorted_indices()
+        return [cells.shape, cells.indptr, cells.indices, cells.data]
+    return np.asarray(value).tolist() if hasattr(value, "__array__") else None
+
+
+def _held(value: Any) -> list[Any]:
+    return [item for item in vars(value).values() if not (isinstance(item, Mapping) and not item)]
+
+
 def _contents(value: Any) -> Any:
-    if is_estimator(value):
-        return {name: item for name, item in value.get_params(deep=False).items() if name not in _INCIDENTAL}
     if isinstance(value, np.random.RandomState):
-        return value.get_state()
+        return value.get_state(legacy=False)["state"]
     if isinstance(value, np.random.Generator):
-        return value.bit_generator.state
+        return value.bit_generator.state["state"]
+    if is_estimator(value):
+        return _changed(type(value), value.get_params(deep=False))
     if hasattr(value, "__dict__"):
-        return vars(value)
+        return _changed(type(value), vars(value))
     return None if " at 0x" in (text := repr(value)) else text
 
 
+def _changed(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are not at their defaults, so that a class can gain a parameter."""
+    defaults: dict[str, Any] = {}
+    for base in reversed(kind.__mro__):
+        # A compiled class may have no signature.
+        with suppress(ValueError, TypeError):
+            taken = inspect.signature(base).parameters
+            defaults |= {name: parameter.default for name, parameter in taken.items()}
+    return {
+        name: item
+        for name, item in settings.items()
+        if name not in _INCIDENTAL and value_key(item) != value_key(defaults.get(name))
+    }
+
+
+def _rounded(text: str) -> float:
+    return float(f"{float(text):.{_DIGITS}g}")
+
+
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(describe(value)).encode()).hexdigest()
+    plain = json.loads(json.dumps(describe(value)), parse_float=_rounded)
+    return hashlib.sha256(json.dumps(plain).encode()).hexdigest()
