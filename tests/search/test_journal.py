@@ -21,17 +21,10 @@ from sklearn.model_selection import KFold
 import riata
 from riata import SearchCV, Space, Study, minimize
 from riata.search.data import fingerprint
+from tests.search.objective import SPEC, loss
 from tests.support import data
 from tests.support.processes import PATIENCE, ROOT, posix_only, run_code
 from tests.support.storage import FORMS
-
-SPEC = {"x": Space.integer(1, 9), "kind": {"a": {}, "b": {"y": [0.1, 0.2, 0.4, 0.8]}}}
-
-
-def loss(params):
-    return (
-        np.nan if params["x"] == 2 else abs(params["x"] - 6) + params.get("y", 0.3) * params.get("epochs", 1)
-    )
 
 
 def record(result):
@@ -110,7 +103,7 @@ SCRIPT = """
     import os, signal, sys, time
     from pathlib import Path
     import riata
-    from tests.search.test_journal import SPEC, loss
+    from tests.search.objective import SPEC, loss
 
     journal, log, role = sys.argv[1:]
     calls = []
@@ -229,6 +222,28 @@ def test_a_file_that_is_not_our_journal_is_refused_and_untouched(kind, path):
     with pytest.raises(
         ValueError, match="format 2.*upgrade riata" if kind == "newer" else "name another file"
     ):
+        minimize(loss, SPEC, n_trials=3, journal=path)
+    assert files(path.parent) == before
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "DELETE FROM trials WHERE number = 1",
+        "DELETE FROM facts WHERE name = 'seed'",
+        "DROP TABLE trials",
+        "DROP TABLE runs",
+        *(
+            f"UPDATE trials SET {change}"
+            for change in ("point = '[0, 0, 99]'", "point = '['", "details = '{'", "rung = 3", "value = 'x'")
+        ),
+    ],
+)
+def test_a_damaged_journal_is_refused_and_untouched(damage, path):
+    minimize(loss, SPEC, method="random", n_trials=3, journal=path)
+    rows(path, damage)
+    before = files(path.parent)
+    with pytest.raises(ValueError, match=r"cannot be used .* name another file"):
         minimize(loss, SPEC, n_trials=3, journal=path)
     assert files(path.parent) == before
 

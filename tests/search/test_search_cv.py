@@ -14,7 +14,7 @@ from sklearn import linear_model, svm
 from sklearn.base import BaseEstimator, RegressorMixin, clone, is_classifier
 from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
-from sklearn.exceptions import FitFailedWarning
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -33,6 +33,7 @@ CLASSES = np.where(np.median(Y) < Y, "high", "low")
 WEIGHT = np.arange(len(Y)) % 3 + 0.5
 ALPHAS = {"alpha": [0.01, 0.3, 3.0]}
 FOLDS = KFold(3)
+EPOCHS = {"halving": 2, "resource": "max_iter"}
 
 
 class Spy(RegressorMixin, BaseEstimator):
@@ -253,6 +254,11 @@ def test_the_whole_estimator_can_be_a_branch():
         (Spy(), {"level": [1]}, {"scoring": ["r2"], "refit": "r3"}, "refit='r3'"),
         (Spy(), {"level": [1]}, {"halving": 2, "resource": "maxiter"}, "did you mean 'max_iter'"),
         (Spy(), {"level": [1]}, {"halving": 2, "max_resources": 999}, "max_resources=999"),
+        (Spy(), {"level": [1]}, {"halving": 2, "min_resources": 999}, "min_resources=999 exceeds"),
+        (Spy(), {"level": [1]}, {"resource": "max_iter"}, "add halving=2"),
+        (Spy(max_iter=-1), {"level": [1]}, EPOCHS, "needs max_resources"),
+        (Spy(), {"estimator": [Spy(), Spy(max_iter=4)]}, EPOCHS, "needs max_resources"),
+        (Spy(), {"estimator": [PCA(), Spy(), Spy(1)]}, EPOCHS, "resource names 'max_iter'.*PCA"),
         (Spy(), {"level": [1]}, {"error_score": "skip"}, "error_score"),
         (Spy(), {"level": [1]}, {"cv": [([0], [999])]}, "cv"),
         (Spy(), {"level": range(10**9)}, {"method": "grid"}, "1,000,000,000 points"),
@@ -307,6 +313,32 @@ def test_a_continued_ensemble_scores_as_one_fitted_at_once(model, resource):
     assert search.cv_results_["n_resources"].tolist() == [4] * 4 + [8] * 2
     direct = cross_val_score(scaled(clone(model)).set_params(**search.best_params_), X, Y, cv=KFold(2))
     assert search.best_score_ == pytest.approx(direct.mean())
+
+
+@pytest.mark.parametrize("method", ["grid", "random", "refine", "tpe", "gp"])
+def test_a_continued_network_scores_as_one_trained_at_once_and_no_round_warns(method):
+    model = riata.MLPRegressor(hidden_layer_sizes=(4,), max_iter=8, random_state=0)
+    space = {"learning_rate_init": Space.grid(1e-3, 0.1, 8, log=True)}
+    search = SearchCV(model, space, method=method, cv=KFold(2), refit=False, random_state=0, **EPOCHS)
+    assert search.fit(X, Y).cv_results_["n_resources"].tolist() == [2] * 8 + [4] * 4 + [8] * 2
+    with pytest.warns(ConvergenceWarning):
+        direct = cross_val_score(model.set_params(**search.best_params_), X, Y, cv=KFold(2))
+    assert search.best_score_ == pytest.approx(direct.mean())
+
+
+@pytest.mark.parametrize("space", [{"alpha": [1, 9]}, {"alpha": [9]}], ids=["shared", "alone"])
+def test_a_level_that_only_held_out_rows_have_fails_no_trial(space):
+    table = pd.DataFrame({"size": X[:, 0], "town": ["York", *np.where(X[1:, 1] > 0, "Ayr", "Bath")]})
+    search = SearchCV(riata.Ridge(), space, cv=FOLDS).fit(table, Y)
+    direct = cross_val_score(riata.Ridge(9, unseen="ignore"), table, Y, cv=FOLDS)
+    assert search.cv_results_["mean_test_score"][-1] == pytest.approx(direct.mean())
+    with pytest.raises(ValueError, match="Hull"):
+        search.predict(table.assign(town="Hull"))
+
+
+def test_a_scorer_that_returns_no_number_is_named():
+    with pytest.raises(ValueError, match=r"scoring must return a number.*None"):
+        SearchCV(Spy(), {"level": [1]}, scoring=lambda model, X, y: None).fit(X, Y)
 
 
 def test_a_pipeline_whose_earlier_step_is_unseeded_starts_afresh():

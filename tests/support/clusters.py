@@ -47,6 +47,16 @@ class Traveller:
         return Counter(map(int, self.log.read_text().split()))
 
 
+class Tracked(np.ndarray):
+    """An array whose `marker` travels with it, and not with its slices."""
+
+    def __reduce_ex__(self, protocol):
+        return np.ndarray.view, (np.asarray(self), Tracked), vars(self)
+
+    def __setstate__(self, state):
+        vars(self).update(state)
+
+
 def die_once(block, folder, home):
     """Pass blocks through, but end the worker that reads the 20th, with no chance to clean up."""
     with (folder / "reads").open("a") as log:

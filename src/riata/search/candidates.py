@@ -40,12 +40,16 @@ def is_structural(value: Any) -> bool:
     return any(map(is_structural, value)) if isinstance(value, list | tuple) else is_estimator(value)
 
 
-def _contexts(space: Space, axis: int, name: str) -> Iterator[dict[str, Any]]:
-    """Each setting of the parameters that hold this one, such as "model" for "model__C"."""
-    path, holders = space._path(axis), {}
+def _contexts(space: Space, axis: int | None, name: str) -> Iterator[dict[str, Any]]:
+    """Each setting of the parameters that hold this one, such as "model" for "model__C".
+
+    A parameter that is not in the space has no `axis`.
+    """
+    own = [] if axis is None else [axis]
+    path, holders = {} if axis is None else space._path(axis), {}
     for other, holder, _ in space._named:
         part = space._dimensions[other]
-        if other == axis or not (isinstance(part, Choice) and space._coexist(axis, other)):
+        if other == axis or not (isinstance(part, Choice) and space._coexist(*own, other)):
             continue
         if holder == WHOLE or name.startswith(f"{holder}__") or holder.rpartition("__")[2] == "steps":
             holders[other] = [path[other]] if other in path else range(part.size)
@@ -58,7 +62,7 @@ def _contexts(space: Space, axis: int, name: str) -> Iterator[dict[str, Any]]:
         }
 
 
-def require_parameter(estimator: Any, context: Mapping[str, Any], name: str, where: str) -> None:
+def _require_parameter(estimator: Any, context: Mapping[str, Any], name: str, where: str) -> None:
     model = configured(estimator, context)
     known = model.get_params()
     if name in known:
@@ -68,11 +72,20 @@ def require_parameter(estimator: Any, context: Mapping[str, Any], name: str, whe
         model.set_params(**{name: None})
         return
     holder = "".join(f" with {key}={value!r}" for key, value in context.items())
-    advice = " A parameter of only some choices goes in their branch." if context else ""
+    advice = " A parameter of only some choices goes in their branch." * bool(context and where != "resource")
     raise ValueError(
         f"{where} names {name!r}, which is not a parameter of {type(estimator).__name__}{holder}"
         f"{nearest(name, known)}{advice}"
     )
+
+
+def settings_of(estimator: Any, space: Space, resource: str) -> list[Any]:
+    """The resource's own value in each model that the space can choose. All must have it."""
+    values = []
+    for context in _contexts(space, None, resource):
+        _require_parameter(estimator, context, resource, "resource")
+        values.append(configured(estimator, context).get_params().get(resource))
+    return values
 
 
 def check_names(estimator: Any, space: Space) -> None:
@@ -80,6 +93,6 @@ def check_names(estimator: Any, space: Space) -> None:
     for axis, name, _ in sorted(space._named, key=lambda named: (named[1] != WHOLE, named[1].count("__"))):
         if not _is_replaced(estimator, [name]):
             for context in _contexts(space, axis, name):
-                require_parameter(estimator, context, name, "the space")
+                _require_parameter(estimator, context, name, "the space")
         elif not all(map(is_estimator, getattr(space._dimensions[axis], "values", [None]))):
             raise ValueError(f"space[{WHOLE!r}] replaces the whole estimator, so it must list estimators")

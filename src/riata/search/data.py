@@ -1,4 +1,4 @@
-"""The rows that `SearchCV` is given: their folds, their subsets and their fingerprint."""
+"""The rows that `SearchCV` is given: their folds and their fingerprint."""
 
 import hashlib
 import json
@@ -33,29 +33,11 @@ def count_rows(values: Any) -> int | None:
     return len(values) if isinstance(values, list | tuple) or hasattr(values, "__array__") else None
 
 
-def take_rows(values: Any, rows: Indices) -> Any:
-    if values is None:
-        return None
-    if hasattr(values, "iloc"):
-        return values.iloc[rows]
-    if nw.dependencies.is_into_dataframe(values) or nw.dependencies.is_into_series(values):
-        return nw.from_native(values, allow_series=True)[rows].to_native()
-    return values[rows] if hasattr(values, "shape") else [values[row] for row in rows]
-
-
-def params_of(params: Mapping[str, Any], rows: Indices, n_rows: int) -> dict[str, Any]:
-    """Parameters with a value for each row are cut to these rows."""
-    return {
-        name: take_rows(value, rows) if count_rows(value) == n_rows else value
-        for name, value in params.items()
-    }
-
-
 def _indexable(values: Any) -> Any:
     if hasattr(values, "tocsr"):
         return values.tocsr()
-    is_array_like = hasattr(values, "__array__") and not hasattr(values, "__getitem__")
-    return np.asarray(values) if is_array_like else values
+    is_array_like = hasattr(values, "__array__") and not hasattr(values, "shape")
+    return np.asarray(values) if is_array_like or isinstance(values, range) else values
 
 
 @dataclass(frozen=True)
@@ -117,7 +99,7 @@ def read_data(
     X: Any, y: Any, sample_weight: Any, params: Mapping[str, Any], cv: Any, classifies: bool
 ) -> Data:
     params = {name: _indexable(value) for name, value in params.items()}
-    X, y, groups = indexable(X, y, params.pop("groups", None))
+    X, y, groups = map(_indexable, indexable(X, y, params.pop("groups", None)))
     n_rows = count_rows(X)
     if n_rows is None:
         n_rows = len(X)

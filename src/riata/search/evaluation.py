@@ -2,9 +2,11 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from itertools import chain
 from math import isnan, nan
 from typing import Any
 
+from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 
 from riata._core.progress import tick
@@ -16,6 +18,7 @@ from riata.search.running import Runner
 from riata.search.scoring import leading
 from riata.search.study import NAN_TEXT
 from riata.search.trials import Trial
+from riata.search.workers import IdleCores
 
 
 class CrossValidator(Runner):
@@ -30,6 +33,16 @@ class CrossValidator(Runner):
         #: By (point, fold, rung): the model that the next round of halving goes on from.
         self._models: dict[tuple[Any, int, int], Any] = {}
         self._rung = 0
+        is_seeded = problem.search.random_state is not None or ledger.journal is not None
+        seed = ledger.seed if is_seeded else check_random_state(None).randint(2**31 - 1)
+        self.recipe = replace(problem.recipe, seed=int(seed % 2**32))
+        is_free = self.n_jobs is None and self.n_workers == 1
+        self.idle_cores = IdleCores([*self.common(), problem.space]) if is_free else None
+        self._n_given = self.n_workers
+
+    def common(self) -> list[Any]:
+        data = self.problem.data
+        return [self.recipe, data.X, data.y, *data.params.values(), *chain.from_iterable(data.splits)]
 
     def key(self, trial: Trial) -> Hashable:
         return trial.rung, self.problem.group_of(trial.params)
@@ -37,18 +50,18 @@ class CrossValidator(Runner):
     def _task(self, function: Any, *arguments: Any) -> Any:
         return function, arguments, self.problem.data.params
 
-    def group_task(self, label: Any, trials: list[Trial]) -> Any:
+    def group_task(self, label: Any, trials: list[Trial], folds: slice = slice(None)) -> Any:
         problem, data = self.problem, self.problem.data
         candidates = [problem.params(trial) for trial in trials]
-        knobs, splits = problem.knobs(trials[0].params), problem.splits(trials[0].rung)
-        return self._task(fit_group, label, problem.recipe, candidates, knobs, data.X, data.y, splits)
+        knobs, splits = problem.knobs(trials[0].params), problem.splits(trials[0].rung)[folds]
+        return self._task(fit_group, label, self.recipe, candidates, knobs, data.X, data.y, splits)
 
     def fold_task(self, trial: Trial, fold: int, earlier: Any = None, *, raises: bool = False) -> Any:
         problem, data = self.problem, self.problem.data
         ladder = [amount for _, amount in problem.schedule[: trial.rung + 1]]
         return self._task(
             fit_fold,
-            *((trial.number, fold), replace(problem.recipe, raises=True) if raises else problem.recipe),
+            *((trial.number, fold), replace(self.recipe, raises=True) if raises else self.recipe),
             *(problem.params(trial), ladder, earlier, len(ladder) < len(problem.schedule)),
             *(data.X, data.y, *problem.splits(trial.rung)[fold]),
         )
@@ -63,21 +76,64 @@ class CrossValidator(Runner):
         self._drop_losers(groups[0][0].rung)
         alone = [group[0] for group in groups if len(group) == 1]
         if shared := [group for group in groups if len(group) > 1]:
-            tasks = (self.group_task(number, group) for number, group in enumerate(self.in_time(shared)))
-            # riata's kernels release the GIL, and a group often takes less time than a process does to start.
-            for number, results in self.results(tasks, prefer="threads"):
-                if results is None:
-                    alone += shared[number]
-                else:
-                    self.ledger.finish(*map(self._outcome, shared[number], results))
-                tick()
-        if alone:
-            self._one_by_one(sorted(alone, key=lambda trial: trial.number))
+            alone += self._together(shared)
+        alone.sort(key=lambda trial: trial.number)
+        if self.idle_cores is not None:
+            self._on_idle_cores(alone, self.idle_cores)
+        elif alone:
+            self._one_by_one(alone)
 
-    def _one_by_one(self, trials: list[Trial]) -> None:
+    def _together(self, groups: list[list[Trial]]) -> list[Trial]:
+        """Returns the trials that turn out not to share their fits."""
+        # One group may be the whole search, and only here do its folds spread over the cores by themselves.
+        n_folds = len(self.problem.data.splits)
+        parts = [slice(None)] if self.client is None else [slice(fold, fold + 1) for fold in range(n_folds)]
+        tasks = (
+            self.group_task((number, place), group, part)
+            for number, group in enumerate(self.in_time(groups))
+            for place, part in enumerate(parts)
+        )
+        gathered: dict[int, dict[int, Any]] = {}
+        refused = []
+        # riata's kernels release the GIL, and a group often takes less time than a process does to start.
+        for (number, place), results in self.results(tasks, self._n_given, prefer="threads"):
+            gathered.setdefault(number, {})[place] = results
+            if len(gathered[number]) == len(parts):
+                found = [results for _, results in sorted(gathered.pop(number).items())]
+                if None in found:
+                    refused += groups[number]
+                else:
+                    folds = [list(chain.from_iterable(own)) for own in zip(*found, strict=True)]
+                    self.ledger.finish(*map(self._outcome, groups[number], folds))
+            tick()
+        return refused
+
+    def _on_idle_cores(self, trials: list[Trial], cores: IdleCores) -> None:
+        """Run trials here until they show that worker processes would pay, and the rest on those."""
+        ledger, n_folds = self.ledger, len(self.problem.data.splits)
+        for place, trial in enumerate(self.in_time(trials)):
+            if self.n_workers == 1:
+                n_fits = (ledger.n_planned - ledger.n_finished) * n_folds
+                self.n_workers = cores.workers_for(n_fits, self.seconds_left)
+            if self.n_workers == 1:
+                with cores.watching(n_folds):
+                    self._one_by_one([trial])
+                continue
+            try:
+                self._one_by_one(trials[place:], self.n_workers)
+            except Exception:
+                # Nobody asked for workers, so they must fail no search. A fit's own error comes again.
+                self.n_workers = 1
+                cores.give_up()
+            else:
+                return
+            self._one_by_one([trial for trial in trials if not ledger.is_finished(trial.number)])
+            return
+
+    def _one_by_one(self, trials: list[Trial], n_jobs: int | None = None) -> None:
         n_folds = len(self.problem.data.splits)
         gathered: dict[int, dict[int, FoldResult]] = {}
-        for (number, fold), result in self.results(self._fold_tasks(trials)):
+        for (number, fold), result in self.results(self._fold_tasks(trials), n_jobs):
             trial, folds = self.ledger.trials[number], gathered.setdefault(number, {})
             folds[fold] = result
             if result.model is not None:

@@ -1,24 +1,27 @@
-"""The tasks that workers run: one candidate in one fold, or a group that shares its fits.
+"""The tasks that workers run: one candidate in one fold, or a group that shares its fits."""
 
-The data are arguments of each task in their own right, so that a cluster's backend can send them once.
-"""
-
-from collections.abc import Mapping, Sequence
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from itertools import pairwise
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn.utils import get_tags
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state, get_tags
 
 from riata._core.arrays import Indices
+from riata.estimators.base import Estimator
 from riata.estimators.rows import read_offset
 from riata.search.along import fold_scores
 from riata.search.candidates import configured, last_step
-from riata.search.data import Split, params_of, take_rows
+from riata.search.data import Split
 from riata.search.scoring import scores
 from riata.search.trials import Failure
+from riata.selection.subsets import params_of, take_rows
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Recipe:
     raises: bool
     n_rows: int
     resource: str | None = None
+    seed: int = 0
 
 
 @dataclass
@@ -70,6 +74,40 @@ def can_continue(model: Any, resource: str | None) -> bool:
     )
 
 
+@contextmanager
+def _seeded(*seed: int) -> Iterator[None]:
+    """An unseeded model draws from NumPy's global stream, and must draw the same in any process.
+
+    Threads share that stream, so on them it is left alone.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    stream = check_random_state(None)
+    state = stream.get_state(legacy=False)
+    stream.seed(seed)
+    try:
+        yield
+    finally:
+        stream.set_state(state)
+
+
+def _rationed(resource: str | None) -> AbstractContextManager[Any]:
+    """A round of halving is not meant to converge, and its warning would name only its own iterations."""
+    if resource is None or not resource.endswith("max_iter"):
+        return nullcontext()
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+
+
+def _for_folds(model: Any, X: Any) -> Any:
+    """A rare level of a table may be in a fold's held-out rows alone, which is no fault of the user's."""
+    if hasattr(X, "columns"):
+        for part in (model, *model.get_params().values()):
+            if isinstance(part, Estimator) and getattr(part, "unseen", None) == "error":
+                part.set_params(unseen="ignore")
+    return model
+
+
 def _grow(model: Any, resource: str, amounts: Sequence[int], fit: Any) -> None:
     """Take a model that has had the first of these amounts through each of the others."""
     last = last_step(model)[1]
@@ -78,7 +116,7 @@ def _grow(model: Any, resource: str, amounts: Sequence[int], fit: Any) -> None:
         # Ensembles count all their members, and other models the iterations of this call alone.
         is_total = resource.endswith("n_estimators") or hasattr(last, "n_trees_per_iteration_")
         model.set_params(**{resource: amount if is_total else amount - had})
-        fit(model)
+        fit(model, amount)
 
 
 def _part(model: Any, X: Any, rows: Indices, train: Indices) -> Any:
@@ -93,7 +131,7 @@ def _part(model: Any, X: Any, rows: Indices, train: Indices) -> Any:
 
 
 def fit_fold(
-    label: Any,
+    label: tuple[int, int],
     recipe: Recipe,
     candidate: Mapping[str, Any],
     ladder: Sequence[int],
@@ -106,25 +144,26 @@ def fit_fold(
     /,
     **params: Any,
 ) -> tuple[Any, FoldResult]:
-    """Fit and score a candidate.
+    """Fit and score a candidate. `label` is the numbers of its trial and of the fold.
 
     `ladder` is the resource in each round of halving up to this one, and `earlier` the model of the round
     before. Without that model, as after a crash, the rounds are gone through again, to the same end.
     """
-    result, began = FoldResult(), perf_counter()
+    result, began, last_amount = FoldResult(), perf_counter(), max(ladder, default=0)
     try:
-        model = configured(recipe.estimator, candidate)
+        model = _for_folds(configured(recipe.estimator, candidate), X)
         rows = _part(model, X, train, train), *([] if y is None else [take_rows(y, train)])
         fit_params = routed(model, params_of(params, train, recipe.n_rows))
 
-        def fit(model: Any) -> None:
-            model.fit(*rows, **fit_params)
+        def fit(model: Any, amount: int) -> None:
+            with _seeded(recipe.seed, label[1], amount), _rationed(recipe.resource):
+                model.fit(*rows, **fit_params)
 
         continues = can_continue(model, recipe.resource)
         if recipe.resource is None or not continues:
-            fit(model)
+            fit(model, last_amount)
         elif earlier is None:
-            fit(model.set_params(**{recipe.resource: ladder[0]}))
+            fit(model.set_params(**{recipe.resource: ladder[0]}), ladder[0])
             _grow(model, recipe.resource, ladder, fit)
         else:
             _grow(model := earlier, recipe.resource, ladder[-2:], fit)
@@ -140,7 +179,7 @@ def fit_fold(
                 recipe.scorers,
                 model,
                 _part(model, X, part, train),
-                take_rows(y, part),
+                None if y is None else take_rows(y, part),
                 given.get("sample_weight"),
             )
 
@@ -177,7 +216,7 @@ def fit_group(
         if is_pairwise(model):
             return label, None
         table = fold_scores(
-            *(model, settings, X, y, splits, list(recipe.scorers.values())),
+            *(_for_folds(model, X), settings, X, y, splits, list(recipe.scorers.values())),
             *(routed(model, params), score_params),
             train_scores=recipe.train_scores,
         )

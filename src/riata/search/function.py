@@ -38,6 +38,9 @@ class _FunctionRunner(Runner):
             self.ledger.finish(outcome(trial, value))
             tick()
 
+    def common(self) -> list[Any]:
+        return [self.f]
+
     def repeat(self, trial: Trial) -> None:
         self.f(dict(trial.params))
 

@@ -56,6 +56,11 @@ def read_halving(
     """`names` are the parameters that are searched."""
     factor = read_factor(halving)
     if factor is None:
+        if not (resource is None and least is None and most is None):
+            raise ValueError(
+                "resource, min_resources and max_resources are for successive halving, which is off; add "
+                "halving=2, or drop them"
+            )
         return None
     if not isinstance(resource, str):
         raise ValueError(
@@ -63,5 +68,10 @@ def read_halving(
         )
     if resource in names:
         raise ValueError(f"resource={resource!r} is in the space too; halving sets it, so take it out")
+    if most is None:
+        raise ValueError(f"halving needs max_resources, the value of {resource!r} in the last round")
     least = None if least is None else parameters.count("min_resources", least)
-    return Halving(factor, resource, parameters.count("max_resources", most, least or 1), least, sensible)
+    most = parameters.count("max_resources", most)
+    if least is not None and least > most:
+        raise ValueError(f"min_resources={least} exceeds the last round's {resource} of {most}; lower it")
+    return Halving(factor, resource, most, least, sensible)

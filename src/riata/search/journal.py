@@ -9,7 +9,7 @@ import os
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,9 +56,14 @@ def _connect(target: Path | str, timeout: float, uri: bool = False) -> sqlite3.C
 
 
 class Journal:
-    """`facts` say what the search is for. A new journal also keeps `seed`; an old one gives its own."""
+    """`facts` say what the search is for. A new journal also keeps `seed`; an old one gives its own.
 
-    def __init__(self, path: Any, facts: Mapping[str, str], seed: int) -> None:
+    `is_sound` says whether an entry could be a trial of this search.
+    """
+
+    def __init__(
+        self, path: Any, facts: Mapping[str, str], seed: int, is_sound: Callable[[Entry], bool]
+    ) -> None:
         if not isinstance(path, str | os.PathLike) or not os.fspath(path):
             raise ValueError(f"journal must be the path of a file; got {path!r}")
         self.name, self.path = os.fspath(path), Path(path).expanduser().resolve()
@@ -70,7 +75,7 @@ class Journal:
             self._refuse_other_files()
             self._connection = _connect(self.path, _PATIENCE)
             try:
-                self._join(facts, seed)
+                self._join(facts, seed, is_sound)
             except BaseException:
                 self.close()
                 raise
@@ -90,7 +95,7 @@ class Journal:
                     return
         raise ValueError(f"journal={self.name!r} exists and is not a riata journal; name another file")
 
-    def _join(self, facts: Mapping[str, str], seed: int) -> None:
+    def _join(self, facts: Mapping[str, str], seed: int, is_sound: Callable[[Entry], bool]) -> None:
         execute = self._connection.execute
         with self.transaction():
             version = execute("PRAGMA user_version").fetchone()[0]
@@ -106,13 +111,19 @@ class Journal:
                     "INSERT INTO facts VALUES (?, ?)", {**facts, "seed": seed}.items()
                 )
             found = dict(execute("SELECT name, value FROM facts"))
-            self.seed = int(found.pop("seed"))
+            kept_seed = str(found.pop("seed", ""))
+            if not kept_seed.isdecimal() or execute("PRAGMA quick_check").fetchone()[0] != "ok":
+                raise sqlite3.DatabaseError("it is damaged")
+            self.seed = int(kept_seed)
             if found != facts:
                 differing = [name for name in {**facts, **found} if facts.get(name) != found.get(name)]
                 raise ValueError(
                     f"journal={self.name!r} was made for another search: it differs in "
                     f"{', '.join(differing)}. Name a new file, or repeat the original call"
                 )
+            for number, entry in enumerate(self._entries(-1)):
+                if entry.number != number or not is_sound(entry):
+                    raise sqlite3.DatabaseError(f"its trial {number} is damaged")
             execute("INSERT INTO runs VALUES (?)", (self.run,))
             self._lock = _connect(self._lock_file(self.run), 0)
             self._lock.execute("PRAGMA journal_mode = OFF")
@@ -143,6 +154,10 @@ class Journal:
             self._connection.execute("SELECT coalesce(max(revision), 0) + 1 FROM trials").fetchone()[0]
         )
 
+    def _entries(self, after: int) -> list[Entry]:
+        query = f"SELECT {', '.join(Entry._fields)} FROM trials WHERE revision > ? ORDER BY number"
+        return [Entry(*row) for row in self._connection.execute(query, (after,))]
+
     def news(self) -> list[Entry]:
         """The trials that others have changed since the last call. Those of a dead run go back to waiting."""
         execute = self._connection.execute
@@ -152,8 +167,7 @@ class Journal:
                 execute(change, (self._next_revision(), run))
                 execute("DELETE FROM runs WHERE run = ?", (run,))
                 self._lock_file(run).unlink(missing_ok=True)
-        query = f"SELECT {', '.join(Entry._fields)} FROM trials WHERE revision > ? ORDER BY number"
-        entries = [Entry(*row) for row in execute(query, (self.revision,))]
+        entries = self._entries(self.revision)
         self.revision = self._next_revision() - 1
         return entries
 

@@ -61,7 +61,7 @@ class Ledger:
         self.seed, self.journal = secrets.randbits(62) if seed is None else seed, None
         if journal is not None:
             own = {"space": digest(space._description()), "halving": digest([self.resource, self.schedule])}
-            self.journal = Journal(journal, {**own, **(facts or {})}, self.seed)
+            self.journal = Journal(journal, {**own, **(facts or {})}, self.seed, self._is_sound)
             self.seed = self.journal.seed if seed is None else seed
         self._forget()
         with self._shared():
@@ -79,6 +79,18 @@ class Ledger:
         self._changed: set[int] = set()
         self._history = History(self.space._domain)
         self._sampler = SAMPLERS[self.method](self._history, self.seed, self.n_candidates)
+
+    def _is_sound(self, entry: Entry) -> bool:
+        try:
+            json.loads(entry.details or "null")
+            codes = zip(json.loads(entry.point), self.space._domain.axes, strict=True)
+            return (
+                all(code is None or 0 <= code <= (axis.size - 1 if axis.size else 1) for code, axis in codes)
+                and entry.rung in range(len(self.schedule) or 1)
+                and isinstance(entry.value, float | None)
+            )
+        except (ValueError, TypeError):
+            return False
 
     def _retry(self) -> None:
         for trial in self.finished():

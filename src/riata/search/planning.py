@@ -1,5 +1,6 @@
 """`SearchCV.plan`: count a search's work, and time a sample of it."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from math import inf
 from time import monotonic, perf_counter
@@ -17,6 +18,7 @@ from riata.search.fitting import can_continue
 from riata.search.methods import SAMPLERS
 from riata.search.problem import ROWS, Problem
 from riata.search.trials import Trial
+from riata.search.workers import START_SECONDS
 
 # Each round times one fold of at most this many candidates, and of fewer once that has taken this many
 # seconds or this share of the estimate, whichever is more. Costs can differ tenfold between candidates.
@@ -86,7 +88,7 @@ class _Planner:
         on_this_machine = getattr(joblib.parallel.get_active_backend()[0], "client", None) is None
         self.n_workers = self.runner.n_workers
         self.n_cores = joblib.cpu_count() if on_this_machine else self.n_workers
-        self.refit_seconds = 0.0
+        self.refit_seconds = self.start_seconds = 0.0
 
     def sample(self) -> list[dict[str, Any]]:
         """The candidates of a grid or a random search; for other methods, blind draws stand in."""
@@ -103,6 +105,20 @@ class _Planner:
         timed = [(_timed, (function, *arguments), params) for function, arguments, params in tasks]
         return list(self.runner.results(timed, **options))
 
+    def _run_folds(self, tasks: list[Any]) -> list[tuple[float, Any]]:
+        cores = self.runner.idle_cores
+        with nullcontext() if cores is None else cores.watching(len(tasks)):
+            return self._run(tasks)
+
+    def _width(self, n_fits: float, seconds: float) -> int:
+        """How many fits would run at once, if each takes so long."""
+        cores = self.runner.idle_cores
+        if cores is None:
+            return int(min(self.n_workers, self.n_cores))
+        count = cores.workers_for(n_fits, self.problem.time_limit, seconds)
+        self.start_seconds = max(self.start_seconds, START_SECONDS * (count > 1))
+        return count
+
     def _group_seconds(self, group: list[Trial]) -> float | None:
         [(seconds, results)] = self._run([self.runner.group_task(0, group)], prefer="threads")
         return None if results is None else seconds
@@ -117,7 +133,7 @@ class _Planner:
                 self.runner.fold_task(trial, (start + place) % self.n_folds)
                 for place, trial in enumerate(order[start : start + wave])
             ]
-            results = self._run(tasks)
+            results = self._run_folds(tasks)
             if not start and max(seconds for seconds, _ in results) < _PROBE_SECONDS:
                 # A first fit also pays for imports and fresh memory.
                 results = self._run(tasks)
@@ -166,10 +182,10 @@ class _Planner:
         if alone:
             n_alone = len(alone) + n_refused * (len(shared) / max(n_probed, 1) - 1)
             n_fits = n_alone * self.n_folds
-            width = min(
-                self.n_workers, self.n_cores, (problem.batch_size if waits else n_alone) * self.n_folds
-            )
-            seconds += self._fold_seconds(alone, n_fits * scale) * n_fits / width * self._new_share(alone[0])
+            each = self._fold_seconds(alone, n_fits * scale) * self._new_share(alone[0])
+            # Workers that one round starts serve the others too.
+            width = self._width(self.ledger.n_planned * self.n_folds * n_alone / len(candidates), each)
+            seconds += each * n_fits / min(width, (problem.batch_size if waits else n_alone) * self.n_folds)
         return scale * seconds
 
     def sampler_seconds(self) -> float:
@@ -197,7 +213,9 @@ def make_plan(problem: Problem, began: float) -> Plan:
         for rung, count in enumerate(counts):
             work += planner.round_seconds(candidates[:count], rung, count)
         refit = planner.refit_seconds * problem.data.n_rows / len(problem.splits(len(counts) - 1)[0][0])
-        seconds = min(seconds, setup_seconds + work) + refit * bool(problem.search.refit)
+        seconds = min(seconds, setup_seconds + planner.start_seconds + work) + refit * bool(
+            problem.search.refit
+        )
     return Plan(
         *(problem.method, problem.space.size, problem.n_candidates, planner.n_folds),
         *(planner.ledger.n_planned * planner.n_folds, problem.schedule, planner.ledger.resource, seconds),

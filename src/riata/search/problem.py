@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 from riata._core.lazy import refuse_lazy
 from riata.estimators import parameters
 from riata.search.along import knobs
-from riata.search.candidates import check_names, configured, is_structural, require_parameter
+from riata.search.candidates import check_names, configured, is_structural, settings_of
 from riata.search.data import Split, read_data
 from riata.search.fitting import Recipe
 from riata.search.halving import Halving, read_factor, read_halving
@@ -64,7 +64,7 @@ class Problem:
         if None in scorers.values() and not hasattr(model, "score"):
             raise ValueError(f"{type(model).__name__} has no score method; give scoring")
         self.data = read_data(X, y, sample_weight, params, search.cv, tagged and is_classifier(model))
-        self.halving = self._read_halving(model)
+        self.halving = self._read_halving()
         self.schedule = self.halving.schedule(self.n_candidates) if self.halving else []
         self.by_rows = self.halving is not None and self.halving.resource == ROWS
         resource = None if self.halving is None or self.by_rows else self.halving.resource
@@ -89,21 +89,22 @@ class Problem:
             return True
         return len({self.group_of(params) for params in self.space}) <= SMALL_GRID
 
-    def _read_halving(self, model: Any) -> Halving | None:
+    def _read_halving(self) -> Halving | None:
         search, n_rows = self.search, self.data.n_rows
+        most, sensible, resource = search.max_resources, 1, search.resource
         if read_factor(search.halving) is None:
-            return None
-        most, sensible = search.max_resources, 1
-        if search.resource == ROWS:
+            resource = None if resource == ROWS else resource
+        elif resource == ROWS:
             most = n_rows if most is None else most
             sensible = max(_FEWEST_ROWS, _FEWEST_PER_CLASS * (int(self.data.strata.max()) + 1))
             if isinstance(most, Integral) and int(most) > n_rows:
                 raise ValueError(f"max_resources={most} exceeds the {n_rows} rows; use at most {n_rows}")
-        elif isinstance(search.resource, str):
-            require_parameter(model, {}, search.resource, "resource")
-            most = model.get_params().get(search.resource) if most is None else most
-        names = self.space.names
-        return read_halving(search.halving, search.resource, search.min_resources, most, names, sensible)
+        elif isinstance(resource, str):
+            own = settings_of(search.estimator, self.space, resource)
+            # Where the models differ or have no limit, the user must say.
+            if most is None and own.count(own[0]) == len(own) and isinstance(own[0], Integral):
+                most = own[0] if int(own[0]) > 0 else None
+        return read_halving(search.halving, resource, search.min_resources, most, self.space.names, sensible)
 
     def ledger(self, *, journalled: bool) -> Ledger:
         search, facts = self.search, None

@@ -1,5 +1,6 @@
 """Run a ledger's trials until none is left or time is up."""
 
+import pickle
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from math import inf
@@ -13,6 +14,7 @@ from riata.estimators import parameters
 from riata.search.ledger import Ledger
 from riata.search.study import NAN_TEXT
 from riata.search.trials import Failure, Trial, best_of
+from riata.search.workers import Shipment, dask_client
 
 # Points that need no earlier values are proposed this many at a time: enough to keep workers busy and to
 # keep a knob's values together, and few enough that a time limit is not spent on proposing.
@@ -37,6 +39,8 @@ class Runner:
         self.n_workers = joblib.effective_n_jobs(self.n_jobs)
         self.time_limit = read_time_limit(time_limit)
         self._began = began
+        self.client = dask_client() if self.n_workers > 1 else None
+        self._shipment: Shipment | None = None
         self._first_error: tuple[float, Exception | None] = (inf, None)
 
     def evaluate(self, groups: list[list[Trial]]) -> None:
@@ -46,9 +50,17 @@ class Runner:
         """Run a trial in this process, without catching its exception."""
         raise NotImplementedError
 
+    def common(self) -> list[Any]:
+        """What many tasks hold, and a cluster should get once."""
+        raise NotImplementedError
+
+    @property
+    def seconds_left(self) -> float:
+        return self.time_limit - (monotonic() - self._began)
+
     def is_late(self) -> bool:
         """However short the limit, one trial finishes."""
-        return monotonic() - self._began >= self.time_limit and self.ledger.n_finished > 0
+        return self.seconds_left <= 0 and self.ledger.n_finished > 0
 
     def in_time(self, items: Iterable[Any]) -> Iterator[Any]:
         for item in items:
@@ -56,21 +68,24 @@ class Runner:
                 return
             yield item
 
-    def results(self, tasks: Iterable[Any], **options: Any) -> Iterator[Any]:
-        """The result of each (function, args, kwargs), as they finish."""
-        if self.n_workers == 1:
+    def results(self, tasks: Iterable[Any], n_jobs: int | None = None, **options: Any) -> Iterator[Any]:
+        """The result of each (function, args, kwargs), as they finish. `n_jobs` overrides the search's."""
+        if (n_jobs or self.n_workers) == 1:
             # A call of joblib costs more than a trial of a cheap objective.
             return (function(*args, **kwargs) for function, args, kwargs in tasks)
+        if self.client is not None:
+            self._shipment = self._shipment or Shipment(self.client, self.common())
+            tasks = map(self._shipment.packed, tasks)
         # In a batch of tasks, a finished trial would wait for the others, and be lost in a crash.
         batch_size = "auto" if self.ledger.journal is None and self.time_limit == inf else 1
-        pool = self.parallel(self.n_jobs, return_as="generator_unordered", batch_size=batch_size, **options)
+        options |= {"return_as": "generator_unordered", "batch_size": batch_size}
+        pool = self.parallel(n_jobs or self.n_jobs, **options)
         return self._collected(pool(self.delayed(call)(*args, **kwargs) for call, args, kwargs in tasks))
 
-    @staticmethod
-    def _collected(results: Any) -> Iterator[Any]:
+    def _collected(self, results: Any) -> Iterator[Any]:
         try:
-            for result in results:  # noqa: UP028  (`yield from` would close it before the filter is set)
-                yield result
+            for result in results:
+                yield result if self.client is None else pickle.loads(result)
         finally:
             # joblib warns of unused results, which are no news after Ctrl-C or an error.
             with warnings.catch_warnings(action="ignore"):
@@ -85,16 +100,19 @@ class Runner:
         by_time = (monotonic() - self._began) / self.time_limit
         return max(by_time, self.ledger.n_finished / self.ledger.n_planned)
 
+    def _most_claimed(self) -> int | None:
+        if self.ledger.journal is None:
+            return None
+        return 1 if self.n_workers == 1 else _CLAIMED_PER_WORKER * self.n_workers
+
     def run(self) -> list[Trial]:
         """The finished trials. If all failed, the first error is raised."""
-        ledger, most = self.ledger, None
-        if ledger.journal is not None:
-            most = 1 if self.n_workers == 1 else _CLAIMED_PER_WORKER * self.n_workers
+        ledger = self.ledger
         with Meter(), Stage(1, self._share_done):
             while not self.is_late():
                 # Under a time limit alone, look no further ahead than the search has come.
                 ahead = _MOST_AHEAD if ledger.n_planned < inf else min(_MOST_AHEAD, len(ledger.trials) + 16)
-                if groups := ledger.take(most, ahead, self.key):
+                if groups := ledger.take(self._most_claimed(), ahead, self.key):
                     self.evaluate(groups)
                 elif ledger.awaits_others():
                     sleep(_POLL)

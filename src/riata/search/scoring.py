@@ -64,7 +64,10 @@ def scores(scorers: Mapping[str, Any], model: Any, X: Any, y: Any, weight: Any =
     found = {name: _apply(scorer, model, X, y, weight) for name, scorer in scorers.items()}
     if list(found) == [SINGLE] and isinstance(found[SINGLE], Mapping):
         found = found[SINGLE]
-    return {name: float(score) for name, score in found.items()}
+    try:
+        return {name: float(score) for name, score in found.items()}
+    except (TypeError, ValueError):
+        raise ValueError(f"scoring must return a number for each metric; got {found!r}") from None
 
 
 def leading(metrics: Any, refit: Any) -> str:

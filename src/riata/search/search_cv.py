@@ -14,8 +14,10 @@ from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
+from riata._core.lazy import refuse_lazy
 from riata._core.stored import public
 from riata.estimators.base import Estimator
+from riata.estimators.blocks.methods import Method, by_block
 from riata.estimators.summary import figure, printable
 from riata.search.candidates import configured
 from riata.search.evaluation import CrossValidator
@@ -44,7 +46,13 @@ def _delegated(name: str) -> Any:
 
     method.__name__, method.__qualname__ = name, f"SearchCV.{name}"
     method.__doc__ = f"Call ``{name}`` of ``best_estimator_``."
-    return available_if(_offers(name))(method)
+    return available_if(_offers(name))(by_block(method))
+
+
+def _minds_blocks(method: Method) -> Method:
+    """Mark a method that deals with Dask data itself, so that the base class does not wrap it."""
+    vars(method)["_by_block"] = True
+    return method
 
 
 @public
@@ -88,12 +96,13 @@ class SearchCV(MetaEstimatorMixin, Estimator):
     journal : str or path, optional
         An SQLite file that stores each trial. The same call resumes from it, and processes can share it.
     n_jobs : int, optional
-        joblib's workers. None runs the trials in this process, unless ``joblib.parallel_config`` says
-        otherwise. It never changes the result.
+        joblib's workers. It never changes the result. None follows ``joblib.parallel_config``, and without
+        that starts workers once the first trials show that they would pay and be safe.
     batch_size : int, default=4
         How many points "tpe" and "gp" propose at once. This times the folds is the most workers they use.
     random_state : int or NumPy generator, optional
-        Seeds the method, and not the folds. Without one, a journal keeps the seed of its first call.
+        Seeds the method and the trials of an unseeded model, and not the folds. Without one, a journal
+        keeps the seed of its first call.
     error_score : float or "raise", default=nan
         The score shown for a fold that fails, or "raise" to stop at the first failure.
     return_train_score : bool, default=False
@@ -272,9 +281,14 @@ class SearchCV(MetaEstimatorMixin, Estimator):
         return scorers[SINGLE] if list(scorers) == [SINGLE] else scorers
 
     @available_if(_offers("fit"))
+    @_minds_blocks
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The score of ``best_estimator_``, by the metric that the search followed."""
         self._require_fitted()
+        # Only riata's own scores go block by block.
+        if self.scoring is not None or not isinstance(self.best_estimator_, Estimator):
+            for name, value in {"X": X, "y": y, "sample_weight": sample_weight}.items():
+                refuse_lazy(name, value)
         return scores(read_scoring(self.scoring), self.best_estimator_, X, y, sample_weight)[self._metric]
 
     def _summary_facts(self) -> dict[str, str]:

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from riata._core.arrays import Indices
 
 
@@ -14,9 +12,9 @@ def take_rows(values: Any, rows: Indices) -> Any:
         return values.tocsr()[rows]
     if isinstance(values, list | tuple):
         return [values[row] for row in rows.tolist()]
-    if isinstance(values, np.ndarray) or not hasattr(values, "take"):
-        return values[rows]
-    return values.take(rows)
+    # The `take` of arrays and tensors counts cells and not rows.
+    is_table = hasattr(values, "iloc") or type(values).__module__.startswith("pyarrow")
+    return values.take(rows) if is_table else values[rows]
 
 
 def params_of(params: Mapping[str, Any], rows: Indices, n_rows: int) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from sklearn.base import clone, is_classifier
 
 import riata
 from riata._core.cluster import Parcel
-from tests.support.clusters import Traveller, assert_same_fit, die_once, local_cluster
+from tests.support.clusters import Tracked, Traveller, assert_same_fit, die_once, local_cluster
 from tests.support.processes import PATIENCE
 
 
@@ -121,6 +121,45 @@ def test_the_data_reach_each_worker_once_however_often_the_grid_grows(client, da
         model = riata.LassoCV(alphas=6, eps=0.5, cv=16, scoring=scorer).fit(X, y)
     assert len(model.alphas_) > 8
     assert scorer.arrivals() == dict.fromkeys(client.run(os.getpid).values(), 1)
+
+
+SEARCHES = {
+    "one path": riata.SearchCV(riata.Lasso(), {"alpha": [0.01, 0.1, 1]}, cv=12),
+    "batches": riata.SearchCV(riata.Ridge(), {"alpha": riata.Space.real(1, 99)}, n_trials=15, random_state=0),
+    "survivors": riata.SearchCV(
+        riata.RandomForestRegressor(8, random_state=0),
+        {"min_samples_leaf": range(1, 9)},
+        halving=2,
+        resource="n_estimators",
+    ),
+}
+
+
+@pytest.mark.parametrize("search", SEARCHES.values(), ids=SEARCHES)
+def test_a_search_spreads_with_the_same_result_and_sends_its_data_once(search, client, data, tmp_path):
+    X, y, weight, _ = data
+    X = X.view(Tracked)
+    X.marker = Traveller(tmp_path)
+    expected = clone(search).fit(X, y, weight).cv_results_
+    with get_task_stream(client) as stream, on_dask(client):
+        found = clone(search).set_params(refit=False).fit(X, y, weight).cv_results_
+    assert found["params"] == expected["params"]
+    np.testing.assert_array_equal(found["mean_test_score"], expected["mean_test_score"])
+    assert len(tasks_by_worker(stream, "riata_trial")) == 2
+    assert X.marker.arrivals() == dict.fromkeys(client.run(os.getpid).values(), 1)
+
+
+def test_a_function_reaches_each_worker_once(client, tmp_path):
+    marker, space = Traveller(tmp_path), {"x": riata.Space.real(0, 1)}
+
+    def loss(params, marker=marker):
+        return abs(params["x"] - 0.3)
+
+    settings = {"method": "tpe", "n_trials": 30, "batch_size": 4, "random_state": 0}
+    with on_dask(client):
+        found = riata.minimize(loss, space, **settings)
+    assert found.best_params == riata.minimize(loss, space, **settings).best_params
+    assert set(marker.arrivals().values()) == {1}
 
 
 def test_the_workers_let_go_of_the_data_after_a_fit(client, data):

@@ -1,0 +1,158 @@
+"""Where a search's tasks run when `n_jobs` does not say: on a Dask cluster, or on the idle cores."""
+
+import io
+import pickle
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from time import process_time, thread_time
+from types import FunctionType
+from typing import Any
+
+import joblib
+
+from riata._core.cluster import Parcel, _dask_backend, _deliver, _pickled, _withdraw
+from riata._core.memory import require_memory
+from riata._core.threads import granted_threads, using_threads
+
+#: Seconds that worker processes take to start and to import scikit-learn.
+START_SECONDS = 2.0
+# They are started for at least this many seconds of work, in tasks of at least this many seconds each.
+_WORTHWHILE, _SHORTEST_TASK = 3 * START_SECONDS, 0.01
+# Seconds of work to watch first, so that the imports and fresh memory of a first fit do not mislead.
+_WATCHED = 0.5
+# Fits that spend more than this share of their processor time on other threads use the cores already.
+_MOST_THREADED = 0.2
+# A worker is allowed this many bytes, and this many copies of the data.
+_WORKER_BYTES, _WORKER_COPIES = 500_000_000, 10
+# Other code may count on running here: it may log to a list, hold a GPU or read a global.
+_SELF_CONTAINED = {
+    *("riata", "sklearn", "numpy", "scipy", "pandas", "polars", "pyarrow"),
+    *("builtins", "collections", "copyreg", "datetime", "functools", "zoneinfo"),
+}
+
+_sent_from_here: weakref.WeakValueDictionary[str, Parcel] = weakref.WeakValueDictionary()
+
+
+class Shipment:
+    """Objects that go to each of Dask's workers once. A task that holds one carries only its number."""
+
+    def __init__(self, client: Any, objects: Sequence[Any]) -> None:
+        self._objects = list(objects)
+        self._numbers = {id(item): number for number, item in enumerate(self._objects)}
+        self._parcel = Parcel(_pickled(self._objects))
+        self._name = _deliver(client, self._parcel)
+        _sent_from_here[self._name] = self._parcel
+        self.withdraw = weakref.finalize(self, _withdraw, client, self._name)
+
+    def packed(self, task: Any) -> tuple[Callable[..., bytes], tuple[str, bytes], dict[str, Any]]:
+        """A task that does the same, and returns a pickle of the result."""
+        import cloudpickle
+
+        numbers = self._numbers
+
+        class Pickler(cloudpickle.Pickler):
+            def persistent_id(self, value: Any) -> int | None:
+                return numbers.get(id(value))
+
+        stream = io.BytesIO()
+        Pickler(stream, pickle.HIGHEST_PROTOCOL).dump(task)
+        return riata_trial, (self._name, stream.getvalue()), {}
+
+
+def dask_client() -> Any:
+    """None unless joblib's backend is Dask's."""
+    return getattr(_dask_backend(), "client", None)
+
+
+def riata_trial(name: str, task: bytes) -> bytes:
+    """Dask names the task after this function. It would send a result's arrays apart, and unaligned."""
+    import cloudpickle
+    from distributed import get_worker
+
+    # joblib runs tasks in the client's process once a cluster has shrunk to one thread.
+    holder: Any = None if name in _sent_from_here else get_worker().plugins[name]
+    objects = (_sent_from_here[name] if holder is None else holder.parcel).open()
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, number: int) -> Any:
+            return objects[number]
+
+    function, arguments, options = Unpickler(io.BytesIO(task)).load()
+    # The cluster's own threads already fill the cores.
+    with using_threads(1):
+        return bytes(cloudpickle.dumps(function(*arguments, **options)))
+
+
+class _Inspector(pickle.Pickler):
+    """Counts the bytes of a pickle without keeping them, and refuses code that is not self-contained."""
+
+    def __init__(self) -> None:
+        self.sizes = sizes = list[int]()
+
+        class Tally:
+            def write(self, content: Any) -> None:
+                sizes.append(memoryview(content).nbytes)
+
+        super().__init__(Tally(), pickle.HIGHEST_PROTOCOL)
+
+    def reducer_override(self, value: Any) -> Any:
+        home = (value if isinstance(value, type | FunctionType) else type(value)).__module__
+        if home.partition(".")[0] not in _SELF_CONTAINED:
+            raise pickle.PicklingError(home)
+        return NotImplemented
+
+
+class IdleCores:
+    """Watches tasks that run in this process, and says when worker processes would pay and be safe.
+
+    `objects` are all that the tasks are made of. joblib's workers do not import the main script.
+    """
+
+    def __init__(self, objects: Sequence[Any]) -> None:
+        self._objects, self._most = objects, 0
+        self._own_seconds = self._all_seconds = 0.0
+        self._n_tasks = 0
+
+    @contextmanager
+    def watching(self, n_tasks: int) -> Iterator[None]:
+        own, every = thread_time(), process_time()
+        yield
+        self._own_seconds += thread_time() - own
+        self._all_seconds += process_time() - every
+        self._n_tasks += n_tasks
+
+    def workers_for(self, n_tasks: float, seconds_left: float, each: float | None = None) -> int:
+        """How many processes should run so many more tasks; 1 means this one.
+
+        `each` is a task's seconds, if they are known better than by watching.
+        """
+        if self._own_seconds < (1 - _MOST_THREADED) * self._all_seconds:
+            return 1
+        if each is None:
+            each = self._own_seconds / self._n_tasks if self._own_seconds > _WATCHED else 0
+        if each < _SHORTEST_TASK or min(each * n_tasks, seconds_left) < _WORTHWHILE:
+            return 1
+        self._most = self._most or self._allowed()
+        return int(min(self._most, max(n_tasks, 1)))
+
+    def give_up(self) -> None:
+        self._most = 1
+
+    def _allowed(self) -> int:
+        backend = joblib.parallel.get_active_backend()[0]
+        if not isinstance(backend, joblib.parallel.LokyBackend) or backend.nesting_level:
+            return 1
+        inspector = _Inspector()
+        try:
+            inspector.dump(self._objects)
+        except Exception:
+            return 1
+        with using_threads(None):
+            cores = granted_threads()
+        size = _WORKER_BYTES + _WORKER_COPIES * sum(inspector.sizes)
+        for count in range(cores, 1, -1):
+            with suppress(MemoryError):
+                require_memory(count * size, "the workers", "use fewer")
+                return count
+        return 1
