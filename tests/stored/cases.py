@@ -25,6 +25,9 @@ MANY, MANY_TARGET = data.regression(600, 2)
 #: Given to every class that takes them, to keep the files small and repeatable.
 SETTINGS = {"n_estimators": 4, "hidden_layer_sizes": (5,), "cv": 3, "random_state": 0}
 
+#: Exported classes that no pickle names, and why.
+NEVER_STORED = {"Study": "it is pickled as a SearchResult, and only a journal keeps a search that can go on"}
+
 
 @dataclass
 class Case:
@@ -44,6 +47,22 @@ def case(kind, rows=X, y=None, **settings):
     taken = inspect.signature(kind).parameters
     model = kind(**{name: value for name, value in SETTINGS.items() if name in taken} | settings)
     return Case(model.fit, rows, CLASSES if y is None and is_classifier(model) else y)
+
+
+def space():
+    kinds = {"flat": {}, "bent": {"power": range(1, 4)}}
+    return riata.Space({"x": riata.Space.integer(1, 6, log=True), "kind": kinds}, [{"x": 2, "power": [1, 3]}])
+
+
+def loss(params):
+    return abs(params["x"] - 4) + params.get("power", 1.5)
+
+
+def told_study():
+    study = riata.Study(space(), method="tpe", random_state=0)
+    study.tell(study.ask(), ValueError("out of memory"))
+    study.tell(trial := study.ask(), loss(trial.params))
+    return study
 
 
 def special_cases():
@@ -70,6 +89,21 @@ def special_cases():
         "RandomForestClassifier-table": case(riata.RandomForestClassifier, HOLED),
         "Ridge-targets": case(riata.Ridge, y=np.column_stack([TARGET, X[:, 3]])),
         "SearchCV": case(riata.SearchCV, estimator=riata.Ridge(), space={"alpha": [0.1, 1.0, 10.0]}),
+        # A scipy.stats distribution would be stored by SciPy, under its private names, so ranges stand in.
+        "SearchCV-halving": case(
+            riata.SearchCV,
+            estimator=riata.RandomForestRegressor(4, random_state=0),
+            space={
+                "max_features": riata.Space.real(0.2, 1),
+                "max_depth": riata.Space.integer(1, 9, log=True),
+            },
+            n_trials=4,
+            halving=2,
+            resource="n_estimators",
+        ),
+        "SearchResult": Case(lambda *_: riata.minimize(loss, space(), n_trials=9, random_state=0)),
+        "Space": Case(lambda *_: space()),
+        "Study": Case(lambda *_: told_study()),
         "SVC-sparse": case(riata.SVC, SPARSE),
     }
 

@@ -14,7 +14,8 @@ import pandas as pd
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, clone
 
-from tests.stored.cases import exported_classes
+import riata
+from tests.stored.cases import NEVER_STORED, exported_classes
 
 METHODS = ("predict", "predict_proba", "decision_function", "score_samples", "kneighbors")
 
@@ -29,7 +30,21 @@ def answer(model, method, rows):
     return np.asarray(getattr(model, method)(X))
 
 
+def contents(thing):
+    """What a space or a search's result holds, as plain data; None for a model."""
+    if isinstance(thing, riata.Space):
+        return {"size": thing.size, "points": list(thing)}
+    if isinstance(thing, riata.SearchResult):
+        trials = [
+            [trial.number, trial.params, trial.error or trial.value, trial.rung] for trial in thing.trials
+        ]
+        return {"method": thing.method, "best": thing.best_params, "trials": trials}
+    return None
+
+
 def record_of(model, rows):
+    if held := contents(model):
+        return {"contents": held}
     answers = {name: answer(model, name, rows).tolist() for name in METHODS if hasattr(model, name)}
     return {"rows": rows, "answers": answers}
 
@@ -51,7 +66,7 @@ class PlainUnpickler(pickle.Unpickler):
 
 def classes_without_a_file(folder):
     """A part, such as a `Tree`, counts as stored by the file of a model that holds it."""
-    missing = set(exported_classes())
+    missing = set(exported_classes()) - set(NEVER_STORED)
     for path in folder.glob("*.pickle"):
         with path.open("rb") as file:
             reader = PlainUnpickler(file)
@@ -61,6 +76,9 @@ def classes_without_a_file(folder):
 
 
 def check_answers(model, record):
+    if "contents" in record:
+        assert contents(model) == record["contents"]
+        return
     assert record["answers"]
     for method, stored in record["answers"].items():
         given = answer(model, method, record["rows"])

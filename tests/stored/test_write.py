@@ -10,6 +10,7 @@ import riata
 from riata._core import stored
 from tests.stored.cases import TARGET, X, cases
 from tests.stored.files import check_folder
+from tests.stored.journals import SEARCHES, check_journal
 from tests.stored.write import write
 
 
@@ -27,6 +28,11 @@ def folder(written, tmp_path):
 
 def test_every_model_answers_as_it_did_before_it_was_stored(written, tmp_path):
     assert check_folder(written, tmp_path) == len(cases())
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_every_journal_is_resumed(name, written, tmp_path):
+    check_journal(written, name, tmp_path)
 
 
 def test_a_changed_answer_is_noticed(written, tmp_path):

@@ -13,6 +13,7 @@ from scipy import sparse
 from riata._core.stored import FORMAT_VERSION
 from tests.stored.cases import cases
 from tests.stored.files import classes_without_a_file, folder_of, record_of
+from tests.stored.journals import write_journals
 
 # Fixed, so that the files do not depend on the Python that wrote them.
 PROTOCOL = 4
@@ -38,7 +39,7 @@ def write(folder):
         (folder / f"{name}.pickle").write_bytes(stored)
     if missing := classes_without_a_file(folder):
         raise LookupError(f"no stored file holds {', '.join(missing)}; add a case to tests/stored/cases.py")
-    return sorted(new)
+    return sorted(new) + write_journals(folder)
 
 
 if __name__ == "__main__":
