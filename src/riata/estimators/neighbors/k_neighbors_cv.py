@@ -215,4 +215,4 @@ class KNeighborsClassifierCV(Voting, ChosenCount):
         return target["_codes"][0], target["classes_"]
 
     def _loss_name(self) -> str:
-        return "error rate"
+        return "share misclassified"
