@@ -19,4 +19,5 @@ load_kernels(
     "_unpack",
     "_leave_out",
     "_evidence",
+    "_lapack",
 )

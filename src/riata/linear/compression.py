@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy import linalg
 
 from riata._core.arrays import Floats, Indices
 from riata._core.threads import checkpoint
+from riata.linear._lapack import invert_triangle, solve_triangle
 from riata.linear.ridge_problem import Mask, RidgePenalty, RidgeProblem
 from riata.linear.shifted import Span, blocks
 from riata.linear.triangle import ROUNDING, triangulate
@@ -46,8 +46,8 @@ class Group:
             # Rounding has bent the basis. Its rows come out the same each time, so it can be straightened.
             self._upper, self._spans = self.root[:, self.pivots], blocks(0, len(view.weight), n, n)
             products = (rows.T @ rows for rows in map(self._bent_basis, self._spans))
-            upper = np.linalg.cholesky(reduce(np.add, products), upper=True)
-            self._correction = np.asarray(linalg.solve_triangular(upper, np.eye(len(upper))))
+            upper = np.asarray(np.linalg.cholesky(reduce(np.add, products), upper=True), np.float64)
+            self._correction = invert_triangle(upper)
             self.root, self.inverse = upper @ self.root, self.inverse @ self._correction
 
     def _bent_basis(self, span: Span) -> Floats:
@@ -55,7 +55,7 @@ class Group:
         view, block = self.view, self.view.rows(*span)[:, self.pivots]
         block = (block if isinstance(block, np.ndarray) else block.toarray()) - view.left[slice(*span), None]
         block *= np.sqrt(view.weight[slice(*span), None])
-        return np.asarray(linalg.solve_triangular(self._upper, block.T, trans="T", check_finite=False).T)
+        return solve_triangle(self._upper, block.T, transposed=True).T
 
     def expand(self, coef: Floats) -> Floats:
         weight = self.view.weight[:, None]

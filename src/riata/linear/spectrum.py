@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 from riata._core.arrays import Floats, Indices
 from riata._core.memory import require_memory
 from riata._core.threads import checkpoint, interruptible
+from riata.linear._lapack import eigenpairs, jacobi_svd, solve_triangle
 from riata.linear.compression import compress
 from riata.linear.ridge_problem import Mask, RidgeProblem
 from riata.linear.triangle import EPSILON, ROUNDING, Triangle, scale_bands, triangulate
@@ -75,7 +76,7 @@ def _singular(matrix: Floats, pivots: Indices) -> tuple[Floats, Floats, Floats, 
     checkpoint()
     heights = np.abs(matrix).max(axis=1)
     if heights.max() < np.sqrt(_WIDEST_RATIO) * heights.min():
-        squares, left, failed = lapack.dsyevd(matrix @ matrix.T)
+        squares, left, failed = eigenpairs(matrix @ matrix.T)
         if not failed and squares[-1] / _WIDEST_RATIO < squares[0]:
             values = np.sqrt(squares)
             return left, values, matrix.T @ (left / values), squares[-1] / squares[0]
@@ -87,10 +88,10 @@ def _singular(matrix: Floats, pivots: Indices) -> tuple[Floats, Floats, Floats, 
     # Jacobi's method, after pivoting on rows and columns: Drmač and Veselić (2008).
     basis, upper = _row_basis(matrix, pivots)
     checkpoint()
-    values, right, left, work, _, failed = lapack.dgejsv(upper, joba=2, jobr=0, jobp=0)
+    right, values, left, failed = jacobi_svd(upper)
     if failed:
         raise np.linalg.LinAlgError("the singular values of X did not converge")
-    return left, values * (work[0] / work[1]), basis @ right, 1
+    return left, values, basis @ right, 1
 
 
 def _row_basis(matrix: Floats, pivots: Indices) -> tuple[Floats, Floats]:
@@ -137,7 +138,7 @@ class Spectrum:
             basis, upper = _row_basis(
                 triangle.root[:k, columns] / scale[columns], columns.searchsorted(pivots[:k])
             )
-            least_norm = linalg.solve_triangular(upper, basis.T, check_finite=False).T
+            least_norm = solve_triangle(upper, basis.T).T
             self.directions[columns, :k] = least_norm / scale[columns, None]
         self._live = live = np.flatnonzero(~free & triangle.root[k:].any(axis=0))
         left, values, self._right, growth = _singular(

@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 
 from riata._core.arrays import Floats, Indices
 from riata._core.threads import checkpoint
+from riata.linear._lapack import cholesky, invert_triangle, pivoted_cholesky, solve_triangle
 
 EPSILON = float(np.finfo(np.float64).eps)
 #: A column's rounding errors, as a share of its length. What is left of it below this counts as nothing.
@@ -52,20 +53,16 @@ def solve_if_conditioned(matrix: Floats, length: Floats, right: Floats) -> Float
     matrix = matrix * scale
     matrix *= scale.T
     norm = max(float(np.linalg.norm(matrix, 1)), 1)
-    factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
-    if failed or not lapack.dpocon(factor, norm, uplo="L")[0] * _WORST_CONDITION > 1:
+    factor = cholesky(matrix.T)
+    if factor is None or not lapack.dpocon(factor.T, norm, uplo="L")[0] * _WORST_CONDITION > 1:
         return None
-    return np.asarray(scale * lapack.dpotrs(factor, scale * right, lower=True)[0])
+    return np.asarray(scale * lapack.dpotrs(factor.T, scale * right, lower=True)[0])
 
 
 def scale_bands(scale: Floats) -> Indices:
     """Number the columns' scales in bands, from the largest down."""
     logarithm = np.log(np.where(scale > 0, scale, scale.max(initial=0) or 1))
     return np.asarray((logarithm.max(initial=-np.inf) - logarithm) // np.log(_BAND), dtype=np.intp)
-
-
-def _invert(upper: Floats) -> Floats:
-    return np.asarray(lapack.dtrtri(upper)[0]) if len(upper) else upper
 
 
 def _trusted_pivots(gram: Floats, bands: Indices, most: int) -> tuple[Indices, Floats, Floats]:
@@ -78,19 +75,19 @@ def _trusted_pivots(gram: Floats, bands: Indices, most: int) -> tuple[Indices, F
         part = gram[start:stop, start:]
         if start:
             part = part - rows[:start, start:stop].T @ rows[:start, start:]
-        factor, order, rank, _ = lapack.dpstrf(part[:, : stop - start], tol=1 / _MOST_GROWTH)
+        checkpoint()
+        factor, order, rank = pivoted_cholesky(part[:, : stop - start], 1 / _MOST_GROWTH)
         rank = int(np.count_nonzero(factor.diagonal()[:rank] ** 2 * _MOST_GROWTH > 1))
-        order = order - 1
         pivots[start:stop] = start + order
         rows[start : start + rank, start:stop] = np.triu(factor[:rank]).take(np.argsort(order), axis=1)
         if rank and stop < len(gram):
             beyond = part[order[:rank], stop - start :]
-            rows[start : start + rank, stop:] = lapack.dtrtrs(factor[:rank, :rank], beyond, trans=1)[0]
+            rows[start : start + rank, stop:] = solve_triangle(factor[:rank, :rank], beyond, transposed=True)
         start += rank
         if start < stop:
             break
     count = min(start, most)
-    inverse = _invert(rows[:count].take(pivots[:count], axis=1))
+    inverse = invert_triangle(rows[:count].take(pivots[:count], axis=1))
     # Pivots alone can hide a large condition number, as those of a polynomial's powers do.
     count = int(np.argmin(np.append(np.einsum("ij,ij->j", inverse, inverse) <= _MOST_GROWTH, False)))
     return pivots[:count], rows[:count], inverse[:count, :count]
@@ -98,10 +95,10 @@ def _trusted_pivots(gram: Floats, bands: Indices, most: int) -> tuple[Indices, F
 
 def _plain_triangle(gram: Floats, length: Floats) -> Triangle | None:
     """Cholesky's factor with no pivoting, if it is so well conditioned that the order cannot matter."""
-    factor, failed = lapack.dpotrf(gram / length / length[:, None])
-    if failed:
+    factor = cholesky((gram / length / length[:, None]).T)
+    if factor is None:
         return None
-    inverse = _invert(factor)
+    inverse = invert_triangle(factor)
     growths = np.square(inverse).sum(axis=0)
     if not growths.max() < _PLAIN_GROWTH:
         return None
@@ -144,7 +141,7 @@ def triangulate(
         taken, rows, corner = _trusted_pivots(left_over, bands[pending], most - len(pivots))
         root[len(pivots) : len(pivots) + len(taken), pending] = rows * scale
         first_look, pivots = not len(pivots), np.append(pivots, pending[taken])
-        inverse = corner / scale[taken, None] if first_look else _invert(root[: len(pivots), pivots])
+        inverse = corner / scale[taken, None] if first_look else invert_triangle(root[: len(pivots), pivots])
         pending, rank = np.delete(pending, taken), len(pivots)
         if not len(pending) or rank == most:
             break
@@ -153,7 +150,7 @@ def triangulate(
         combination = np.zeros((p, len(pending)))
         combination[pending, np.arange(len(pending))] = 1
         if rank:
-            combination[pivots] = -lapack.dtrtrs(root[:rank, pivots], root[:rank, pending])[0]
+            combination[pivots] = -solve_triangle(root[:rank, pivots], root[:rank, pending])
         pulled, left_over = measure(combination)
         norm = np.sqrt(np.maximum(left_over.diagonal(), 0))
         floor = np.linalg.norm(noise[:, None] * combination, axis=0)
