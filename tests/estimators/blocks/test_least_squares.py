@@ -30,6 +30,7 @@ MODELS = [
     riata.ElasticNet(0.1, standardize=True, penalty_factor=FACTOR, bounds=(-0.2, 1), relax=0.5, tol=1e-13),
     riata.LassoCV(cv=10, tol=1e-13, random_state=3),
     riata.ElasticNetCV(l1_ratio=[0.3, 1], relax=[0, 1], standardize=True, alphas=20, tol=1e-13),
+    riata.LassoCV(fit_intercept=False, alphas=10, tol=1e-13),
     riata.Lars(n_nonzero_coefs=3),
     riata.LassoLars(0.05),
     riata.LarsEN(0.1, fraction=0.7),
@@ -128,10 +129,25 @@ def test_huge_offsets_cost_no_digits(shift, data):
         np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
 
 
-def test_folds_keep_their_accuracy_beside_unix_times(data):
-    X, y, *_ = data
-    X, model = X + 1.7e9, riata.LassoCV(tol=1e-13)
-    assert_same_fit(clone(model).fit(lazy(X), y), model.fit(X, y), 1e-5)
+@pytest.mark.parametrize("shift", [1.7e9, 1e12, 1e15])
+@pytest.mark.parametrize(
+    "model",
+    [
+        riata.LassoCV(tol=1e-14, alphas=20),
+        riata.LassoCV(tol=1e-14, alphas=5, scoring="r2"),
+        riata.RidgeCV(cv=5),
+        riata.LarsENCV(l2=[0, 0.1]),
+    ],
+    ids=["LassoCV", "r2", "RidgeCV", "LarsENCV"],
+)
+def test_huge_offsets_move_neither_the_losses_nor_the_penalty(model, shift, data):
+    X, y, weight = np.round(data[0] * 8), np.round(data[1] * 8), data[2]
+    shifts = shift * np.array([1, 0, -1, 0, 1, 0])
+    found, expected = clone(model).fit(lazy(X + shifts), y + shift, weight), clone(model).fit(X, y, weight)
+    np.testing.assert_allclose(found.cv_.fold_losses, expected.cv_.fold_losses, rtol=1e-11)
+    np.testing.assert_allclose(found.coef_, expected.coef_, rtol=1e-9, atol=1e-12)
+    assert found.alpha_ == pytest.approx(expected.alpha_, rel=1e-12)
+    assert found.intercept_ == pytest.approx(expected.intercept_ + shift - shifts @ expected.coef_, rel=1e-9)
 
 
 def test_collinear_columns_keep_the_digits_that_a_gram_matrix_loses():

@@ -1,16 +1,52 @@
 """Least squares on Dask data: one pass condenses each fold, and the usual solvers take it from there."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
+from riata._core.arrays import Floats
+from riata._core.folds import Fold
 from riata.estimators.blocks.aligned import Block, Blocks
 from riata.estimators.blocks.folds import block_folds
 from riata.estimators.blocks.reading import Columns, block_weight, require_rows
-from riata.estimators.blocks.stand_in import StandIn, stand_in_fields
+from riata.estimators.blocks.stand_in import StandIn, require_weight_sum, stand_in_fields
 from riata.estimators.rows import read_offset, read_target, read_weight
-from riata.linear.condensed import Condensed, condense, merged_groups, stand_in
+from riata.linear.condensed import Condensed, condense, merged, merged_groups, stand_in
+from riata.linear.problem import Problem, Sample
+
+
+class _FoldedProblem:
+    """Serves as a `Problem`."""
+
+    def __init__(self, whole: Problem, by_fold: Problem) -> None:
+        self.whole, self.by_fold = whole.whole, by_fold
+
+    def sample(self, fold: Fold) -> Sample:
+        return self.by_fold.sample(fold)
+
+
+@dataclass(frozen=True)
+class _Folded(StandIn):
+    """Rows for the final fit, and in `by_fold` others for the folds, which are moved to lie around zero.
+
+    Far from zero, rounding each fold's mean would blur the small differences between them. The move changes
+    the folds' intercepts and nothing else, so their losses are those of the real rows.
+    """
+
+    by_fold: StandIn
+
+    @property
+    def folded(self) -> StandIn:
+        return self.by_fold
+
+    def folds(self, cv: Any, X: Any, groups: Any, random_state: Any) -> list[Fold]:
+        return self.by_fold.folds(cv, X, groups, random_state)
+
+    def problem(self, *, thorough: bool, folds: Sequence[Fold] = ()) -> Problem:
+        by_fold = self.by_fold.problem(thorough=thorough, folds=folds)
+        return cast(Problem, _FoldedProblem(super().problem(thorough=thorough), by_fold))
 
 
 def least_squares_training(
@@ -31,9 +67,22 @@ def least_squares_training(
     folds = blocks.reduce(condensed, merged_groups, size=n_folds * (p + int(np.prod(target_shape))) ** 2)
     require_rows(folds)
     read_weight([fold is not None for fold in folds], n_folds)
-    rows, weights = zip(*(stand_in(fold) for fold in folds if fold is not None), strict=True)
-    X, y = np.vstack([part[:, :p] for part in rows]), np.vstack([part[:, p:] for part in rows])
-    y, has_offset = y.reshape(-1, *target_shape), "offset" in blocks.parts | blocks.constants
-    fields = stand_in_fields(columns, X, y, np.concatenate(weights), options, "gaussian", has_offset)
-    count = sum(fold.count for fold in folds if fold is not None)
-    return StandIn(**fields, fold=np.arange(len(rows)).repeat(len(rows[0])), count=count)
+    folds, has_offset = [fold for fold in folds if fold], "offset" in blocks.parts | blocks.constants
+    require_weight_sum(sum(fold.weight for fold in folds))
+    whole = cast(Condensed, merged(folds))
+
+    def fields(parts: list[Condensed], origin: Floats | float = 0.0) -> dict[str, Any]:
+        height = 2 * len(whole.anchor) + 1
+        X, y = np.empty((len(parts), height, p)), np.empty((len(parts), height, len(whole.anchor) - p))
+        weight = np.empty((len(parts), height))
+        for number, part in enumerate(parts):
+            rows, weight[number] = stand_in(replace(part, anchor=part.anchor - origin))
+            X[number], y[number] = rows[:, :p], rows[:, p:]
+        flat = X.reshape(-1, p), y.reshape(-1, *target_shape), weight.ravel()
+        found = stand_in_fields(columns, *flat, options, "gaussian", has_offset)
+        return found | {"fold": np.arange(len(parts)).repeat(height), "count": whole.count}
+
+    if "cv" not in options:
+        return StandIn(**fields([whole]))
+    origin = whole.anchor if options["fit_intercept"] else 0.0
+    return _Folded(**fields([whole]), by_fold=StandIn(**fields(folds, origin)))

@@ -31,12 +31,16 @@ class StandIn(Training):
         return [replace(fold, stands_in=True) for fold in super().folds(splits, None, None, None)]
 
 
+def require_weight_sum(total: float) -> None:
+    if not np.isfinite(total):
+        raise ValueError("sample_weight is so large that its sum overflows; scale it down")
+
+
 def stand_in_fields(
     columns: Columns, X: Floats, y: Any, weight: Floats, options: Mapping[str, Any], family: str, offset: bool
 ) -> dict[str, Any]:
     """The fields of the `Training` for these rows, whose columns are those of the real X."""
-    if not np.isfinite(weight.sum()):
-        raise ValueError("sample_weight is so large that its sum overflows; scale it down")
+    require_weight_sum(weight.sum())
     plain = {**options, "penalty_factor": None, "bounds": None, "groups": None}
     training = read_training(X, y, weight, None, plain, family)
     return vars(training) | {

@@ -137,7 +137,7 @@ class LarsENCV(LinearRegressor):
                 if level > 0 and eps < 1:
                     [grid] = reach_every_column(grid[None], np.ones(1), problem.whole, max(eps, 1e-3))
                     extend = extend_to_richer
-            weights = held_out_weights(folds, training.rows.weight)
+            weights = held_out_weights(folds, training.folded.rows.weight)
             selection = cross_validate(over_folds(fold_losses, folds), grid, weights, extend)
             l2, curve = float(ridges[selection.setting[0]]), selection.curve
             alpha = float(curve.values[curve.index(rule)])

@@ -49,6 +49,7 @@ def fold_scorer(
     training: Training, scoring: Any, kind: type[LinearModel]
 ) -> Callable[[Solution, Fold], Floats]:
     """How to score a path on a fold. A scorer sees models of this `kind`."""
+    training = training.folded
     own_losses = getattr(training, "held_out_losses", partial(held_out_losses, training))
     if scoring is None:
         return partial(own_losses, training.rows.weight)
@@ -111,7 +112,7 @@ def search_path(
     """With `by_total_weight` the penalty stands against the summed loss, so a fold's alpha is larger."""
     rule = parameters.choice("rule", rule, RULES)
     blends = parameters.numbers("relax", relax, 0, 1, ends="[]").tolist()
-    problem, weight = training.problem(thorough=True, folds=folds), training.rows.weight
+    problem, weight = training.problem(thorough=True, folds=folds), training.folded.rows.weight
     # Balancing the classes keeps the total of each sample's own weights.
     counted = training.own_weight if training.balanced else weight
     first = PathFit(problem.whole, l1_ratios.max())

@@ -10,6 +10,7 @@ from riata._core.arrays import Floats, Indices
 from riata._core.folds import Fold
 from riata.estimators.linear.path_search import fold_scorer
 from riata.estimators.linear.ridge import Ridge
+from riata.estimators.linear.ridge_training import ridge_problem
 from riata.estimators.linear.training import Training
 from riata.linear.ridge_folds import FoldPaths
 from riata.linear.ridge_leave_out import leave_out
@@ -29,6 +30,8 @@ def search_folds(
     extend: Extender | None,
 ) -> tuple[CVCurve, float]:
     """The curve, and the largest gradient that conjugate gradients left in any fold."""
+    if training.folded is not training:
+        training, problem = training.folded, ridge_problem(training.folded)
     score, rows = fold_scorer(training, scoring, Ridge), training.rows
     paths = FoldPaths(problem, folds, training.settings.max_iter)
 

@@ -83,6 +83,11 @@ class Training:
         return len(self.targets)
 
     @property
+    def folded(self) -> "Training":
+        """The rows that folds are cut from, fitted on and scored on."""
+        return self
+
+    @property
     def own_weight(self) -> Floats:
         given = self.scoring_weight
         return np.ones(len(self.targets)) if given is None else given / given.max()
