@@ -98,8 +98,7 @@ def test_folds_and_members_run_on_the_workers_with_the_same_result(model, client
     np.testing.assert_array_equal(found.predict(X), expected.predict(X))
     assert sum(tasks_by_worker(stream, "riata_job").values()) >= 5
     assert [type(what) for what in sent] == [Parcel]
-    # A smoother of all rows has a copy of its own.
-    assert sent[0].content.count(X[:3].tobytes()) == 1 + isinstance(model, riata.LocalRegressionCV)
+    assert sent[0].content.count(X[:3].tobytes()) == 1
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array], ids=["wide", "sparse"])

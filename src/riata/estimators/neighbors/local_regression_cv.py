@@ -166,7 +166,8 @@ class LocalRegressionCV(LocalModel):
                 for row in np.arange(n_rows)[:, None]:
                     sink(row, held_out(Fold(n_rows, row), windows))
             else:
-                sink(np.arange(n_rows), whole.fits(None, windows, leave_out=True)[..., VALUE])
+                assert shared is not None
+                sink(np.arange(n_rows), shared.fits(None, windows, leave_out=True)[..., VALUE])
 
         def held_out(fold: Fold, windows: list[Window]) -> Floats:
             smoother, rows = training.smoother(np.sort(fold.train)), training.X[fold.test]
@@ -177,6 +178,8 @@ class LocalRegressionCV(LocalModel):
 
         with self._threads():
             whole, extend = training.smoother(), _wider_spans if sizes is None else None
+            # Folds may take `predict` to Dask's workers, and do not need this second copy of X.
+            shared = whole if folds is None else None
             if sizes is None:
                 slides = whole.line is not None and (whole.count is None or folds is not None)
                 sizes = _automatic_spans(training, slides, folds is None)
