@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from riata._core.arrays import Floats
+from riata._core.lazy import refuse_lazy
 from riata.kernels._bindings import BAD_SIZE, BAD_VALUE, NO_MEMORY
 
 _FLOAT = np.dtype(np.float64)
@@ -22,6 +23,7 @@ def floats(name: str, values: Any, *, by_row: bool = True) -> Floats:
         flags = values.flags
         if flags.aligned and (flags.c_contiguous or (flags.f_contiguous and not by_row)):
             return values
+    refuse_lazy(name, values)
     if sparse.issparse(values):
         raise ValueError(f"{name} is sparse, and riata.kernels takes dense arrays; the estimators take both")
     if np.ma.is_masked(values):

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from sklearn.base import is_classifier
 
 from riata._core.arrays import Floats, Indices
+from riata._core.lazy import refuse_lazy
 from riata._core.progress import Stage, tick
 from riata._core.threads import using_threads
 from riata.estimators import parameters
@@ -107,6 +108,7 @@ def bias_variance(
     n_resamples, random = parameters.count("n_resamples", n_resamples, 2), read_random_state(random_state)
     if getattr(model, "_needs_offset", False):
         raise ValueError("model was fitted with an offset, which bias_variance cannot resample")
+    refuse_lazy("X", X)
     rows = X if hasattr(X, "shape") else np.asanyarray(X)
     if is_classifier(model):
         classes, codes = read_labels(y, rows.shape[0])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from riata._core.lazy import refuse_lazy
 from riata.estimators import parameters
 from riata.estimators.labels import read_labels
 from riata.estimators.rows import read_weight, row_numbers
@@ -20,6 +21,7 @@ _INK, _LARGEST = 4000, 400
 def _errors(model: Any, X: Any, y: Any, sample_weight: Any = None) -> list[float]:
     if hasattr(model, "classes_"):
         return [1 - score for score in model.staged_score(X, y, sample_weight)]
+    refuse_lazy("sample_weight", sample_weight)
     return [
         float(np.average((guess - row_numbers("y", y, len(guess))) ** 2, weights=sample_weight))
         for guess in model.staged_predict(X)
