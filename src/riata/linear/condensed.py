@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.design import require_usable
@@ -36,7 +37,10 @@ class Condensed:
 
 
 def _shortened(root: Floats) -> Floats:
-    return np.asarray(np.linalg.qr(root, mode="r")) if len(root) > root.shape[1] else root
+    """An equivalent root that is at most square. The one given is overwritten."""
+    if len(root) <= root.shape[1]:
+        return root
+    return np.asarray(linalg.qr(root, overwrite_a=True, mode="raw", check_finite=False)[1])
 
 
 def merged(parts: Sequence[Condensed | None]) -> Condensed | None:
@@ -48,8 +52,13 @@ def merged(parts: Sequence[Condensed | None]) -> Condensed | None:
     share, anchor = weight / weight.sum(), present[int(weight.argmax())].anchor
     offsets = np.array([(part.anchor - anchor) + part.offset for part in present])
     offset, scale = share @ offsets, np.sqrt(share)
-    within = [factor * part.root for factor, part in zip(scale, present, strict=True)]
-    root = _shortened(np.vstack([*within, scale[:, None] * (offsets - offset)]))
+    # In this order LAPACK needs no copy, for which a small worker has no room near the limit on columns.
+    stack, top = np.empty((sum(len(part.root) + 1 for part in present), len(anchor)), order="F"), 0
+    for factor, part in zip(scale, present, strict=True):
+        np.multiply(factor, part.root, out=stack[top : top + len(part.root)])
+        top += len(part.root)
+    stack[top:] = scale[:, None] * (offsets - offset)
+    root = _shortened(stack)
     return Condensed(sum(part.count for part in present), float(weight.sum()), anchor, offset, root)
 
 
@@ -64,8 +73,13 @@ def _condense_group(
         require_usable(X, offset[:p], covariance.diagonal()[:p], names)
     share = weight[rows] / total
     if len(rows) <= _FEW_ROWS * len(anchor):
-        centred = np.hstack([X[rows], targets[rows]]) - anchor - offset
-        return Condensed(len(rows), total, anchor, offset, _shortened(np.sqrt(share)[:, None] * centred))
+        del moments, covariance
+        centred = np.empty((len(rows), len(anchor)), order="F")
+        centred[:, :p], centred[:, p:] = X[rows], targets[rows]
+        centred -= anchor
+        centred -= offset
+        centred *= np.sqrt(share)[:, None]
+        return Condensed(len(rows), total, anchor, offset, _shortened(centred))
 
     def measure(combination: Floats) -> tuple[Floats, Floats]:
         view = ShiftedMatrix(np.hstack([X[rows], targets[rows]]), anchor, np.ones(len(rows)), offset, share)

@@ -1,5 +1,6 @@
 """A least-squares fit on Dask data is the fit in memory."""
 
+import tracemalloc
 from collections import Counter
 
 import dask
@@ -16,6 +17,7 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import riata
 from riata.estimators.blocks import folds
+from riata.linear.condensed import Condensed, merged
 from tests.support.clusters import assert_same_fit
 
 FACTOR = [0, 1, 2, 1, 0.5, 1]
@@ -297,6 +299,28 @@ def test_what_cannot_be_done_is_refused_before_x_is_read(model, width, message):
 def test_a_model_of_one_target_does_not_collect_a_column_of_them():
     with pytest.raises(ValueError, match="takes one target"):
         riata.BayesianRidge().fit(np.ones((300, 2)), never_computed(300, 1))
+
+
+def test_a_lazy_number_is_refused(data):
+    X, y, weight, _ = data
+    for number in lazy(weight).mean(), dd.from_pandas(pd.Series(weight), 2).mean():
+        with pytest.raises(ValueError, match=r"pass sample_weight\.compute\(\)"):
+            riata.Lasso().fit(lazy(X), y, number)
+
+
+def test_a_merge_takes_little_more_memory_than_its_parts():
+    random = np.random.default_rng(0)
+    parts = [
+        Condensed(9, 1.0, np.zeros(300), np.zeros(300), random.normal(size=(300, 300))) for _ in range(2)
+    ]
+    tracemalloc.start()
+    try:
+        root = merged(parts).root
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 3.5 * root.nbytes
+    np.testing.assert_allclose(2 * root.T @ root, sum(part.root.T @ part.root for part in parts), atol=1e-10)
 
 
 def test_a_column_of_identifiers_is_refused():

@@ -32,9 +32,12 @@ def is_frame(value: Any) -> bool:
 
 
 def require_blocks(name: str, value: Any) -> None:
-    if is_lazy(value) and not (is_frame(value) or (hasattr(type(value), "numblocks") and value.ndim)):
+    if is_lazy(value) and not (
+        (is_frame(value) or hasattr(type(value), "numblocks")) and getattr(value, "ndim", 0)
+    ):
         raise ValueError(
-            f"{name} must be a Dask array with rows, a DataFrame or a Series; got a {type(value).__name__}"
+            f"{name} must be a Dask array with rows, a DataFrame or a Series; got a {type(value).__name__}. "
+            f"For a single number, pass {name}.compute()"
         )
 
 
@@ -44,10 +47,10 @@ def _height(value: Any) -> int:
 
 def _cut(name: str, value: Any) -> tuple[list[Any], list[int] | None]:
     """A collection's blocks of whole rows, and their sizes if those are known."""
+    require_blocks(name, value)
     # Optimising would fuse away the tasks that X and y share, and they would then run twice.
     if is_frame(value):
         return value.to_delayed(optimize_graph=False), None
-    require_blocks(name, value)
     if np.isnan(value.shape[1:]).any():
         raise ValueError(f"{name} has an unknown number of columns; call {name}.compute_chunk_sizes() first")
     whole = value.rechunk(dict.fromkeys(range(1, value.ndim), -1), method="tasks")
