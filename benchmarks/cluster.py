@@ -8,12 +8,13 @@ import os
 import signal
 import threading
 import warnings
+from functools import partial
 from time import perf_counter, process_time
 
 import dask.array as da
 import numpy as np
 import psutil
-from distributed import Client, LocalCluster, wait
+from distributed import Client, LocalCluster, SchedulerPlugin, wait
 
 import riata
 
@@ -21,6 +22,9 @@ COLUMNS, BLOCK_ROWS, FITTING_ROWS = 100, 50_000, 500_000
 TRUTH = np.r_[np.linspace(1, 0.1, 10), np.zeros(COLUMNS - 10)]
 ALPHA = 0.01
 PARTS = ("large", "killed", "memory", "peer")
+RESTART_SECONDS = 60
+# A fit that takes longer is stopped, and its ratio is then a lower bound.
+PEER_SECONDS = 35
 
 
 def _block(block_id, block_info):
@@ -68,27 +72,42 @@ def large(client, n_rows):
         f"{peaks[0] / 1e6:.0f} MB on the client; largest error of a coefficient "
         f"{np.abs(model.coef_ - TRUTH).max():.1e}"
     )
-    return model, seconds
+    return model
 
 
-def killed(client, n_rows, expected, seconds):
+class Killer(SchedulerPlugin):
+    """Kills a worker, given by its process number, once this many blocks have been condensed."""
+
+    def __init__(self, victim, n_blocks):
+        self.victim, self.n_blocks, self.done = victim, n_blocks, 0
+
+    def transition(self, key, start, finish, *_, **__):
+        if (start, finish) == ("processing", "memory") and "riata_block" in str(key):
+            self.done += 1
+            if self.done == self.n_blocks:
+                os.kill(self.victim, signal.SIGKILL)
+
+
+def killed(client, n_rows, expected):
     """Kill one of this cluster's workers halfway through the same fit."""
-    victim = min(client.run(os.getpid).values())
-    timer = threading.Timer(seconds / 2, os.kill, (victim, signal.SIGKILL))
-    timer.start()
-    start, model = perf_counter(), riata.LassoCV(cv=10).fit(*generated(n_rows))
-    taken, fired = perf_counter() - start, timer.finished.is_set()
-    timer.cancel()
+    X, y = generated(n_rows)
+    # A local cluster's scheduler lives in this process, and its workers are this process's children.
+    killer = Killer(min(client.run(os.getpid).values()), -(-X.numblocks[0] // 2))
+    client.cluster.scheduler.add_plugin(killer, name="killer")
+    start, model = perf_counter(), riata.LassoCV(cv=10).fit(X, y)
+    seconds = perf_counter() - start
+    client.cluster.scheduler.remove_plugin("killer")
+    client.wait_for_workers(2, RESTART_SECONDS)
+    if killer.victim in client.run(os.getpid).values():
+        raise RuntimeError("the worker was never killed")
     same = all(
         np.array_equal(getattr(model, name), getattr(expected, name))
         for name in ("coef_", "intercept_", "mse_path_")
     )
     print(
-        f"With a worker killed after {seconds / 2:.1f} s: {taken:.1f} s; identical bit for bit: {same}"
-        if fired
-        else "The fit ended before the worker was killed; run it again"
+        f"With a worker killed after {killer.n_blocks} of {X.numblocks[0]} blocks: {seconds:.1f} s, "
+        f"{killer.done - X.numblocks[0]} blocks redone; identical bit for bit: {same}"
     )
-    client.wait_for_workers(2)
 
 
 def memory():
@@ -100,6 +119,26 @@ def memory():
         for name in ("alpha_", "coef_", "mse_path_")
     }
     print(f"Against memory on {FITTING_ROWS:,} rows:", ", ".join(f"{k} {v:.1e}" for k, v in gaps.items()))
+
+
+class OutOfTime(BaseException):
+    """No library's `except Exception` may swallow it."""
+
+
+def bounded(fit):
+    """The fit's result, or None if it runs out of time."""
+
+    def stop(*_):
+        raise OutOfTime
+
+    signal.signal(signal.SIGALRM, stop)
+    signal.alarm(PEER_SECONDS)
+    try:
+        return fit()
+    except OutOfTime:
+        return None
+    finally:
+        signal.alarm(0)
 
 
 def peer(client):
@@ -133,13 +172,16 @@ def peer(client):
     for name, fit in entries.items():
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            runs = [timed(client, fit) for _ in range(1 if own else 3)]
+            runs = [timed(client, partial(bounded, fit)) for _ in range(1 if own else 3)]
         coef, seconds, processor = min(runs, key=lambda run: run[1])
         own = own or (seconds, processor)
-        excess = (objective(coef) - objective(best)) / (squares / 2)
+        outcome = "stopped unfinished"
+        if coef is not None:
+            excess = (objective(coef) - objective(best)) / (squares / 2)
+            outcome = f"above the optimum by {excess:.0e} of the null loss"
         print(
             f"  {name:24}{seconds:7.2f} s ({seconds / own[0]:5.1f}x){processor:7.2f} processor s "
-            f"({processor / own[1]:5.1f}x), above the optimum by {excess:.0e} of the null loss",
+            f"({processor / own[1]:5.1f}x), {outcome}",
             flush=True,
         )
 
@@ -166,9 +208,9 @@ def main():
         # The workers import riata now, and not on the clock.
         riata.LassoCV().fit(*generated(8 * BLOCK_ROWS))
         if parts & {"large", "killed"}:
-            result = large(client, arguments.rows)
+            model = large(client, arguments.rows)
         if "killed" in parts:
-            killed(client, arguments.rows, *result)
+            killed(client, arguments.rows, model)
         if "memory" in parts:
             memory()
         if "peer" in parts:
