@@ -33,7 +33,7 @@ def is_frame(value: Any) -> bool:
 
 def require_blocks(name: str, value: Any) -> None:
     if is_lazy(value) and not (
-        (is_frame(value) or hasattr(type(value), "numblocks")) and getattr(value, "ndim", 0)
+        (is_frame(value) or hasattr(type(value), "numblocks")) and getattr(value, "ndim", 0) > 0
     ):
         raise ValueError(
             f"{name} must be a Dask array with rows, a DataFrame or a Series; got a {type(value).__name__}. "
