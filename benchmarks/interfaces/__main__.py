@@ -19,6 +19,8 @@ from benchmarks.interfaces.inputs import KINDS, Input, make_input
 from benchmarks.interfaces.pairs import Pair, pairs
 
 SMALL = 100
+# scikit-learn is also tried on every core when its calls take more seconds than this together.
+WORTH_WORKERS = 0.2
 
 
 class Timing(NamedTuple):
@@ -37,7 +39,7 @@ class Timing(NamedTuple):
 def best_time(call: Callable[[], Any], seconds: float) -> float:
     """The best of as many runs as start within the time. A short first run, which is cold, gets a second."""
     times, start = [], perf_counter()
-    while perf_counter() - start < (seconds if len(times) > 1 else max(seconds, 0.5)):
+    while perf_counter() - start < (seconds if len(times) > 1 else max(seconds, 0.15)):
         before = perf_counter()
         call()
         times.append(perf_counter() - before)
@@ -69,7 +71,7 @@ def measure(pair: Pair, size: str, kind: str, rows: int, seconds: float) -> Iter
     data = make_input(kind, rows, is_classifier(pair.ours))
     ours, our_score = times_of(clone(pair.ours), data, seconds)
     theirs, their_score = times_of(clone(pair.theirs), data, seconds)
-    if size == "large" and "n_jobs" in pair.theirs.get_params():
+    if sum(theirs.values()) > WORTH_WORKERS and "n_jobs" in pair.theirs.get_params():
         parallel, _ = times_of(clone(pair.theirs).set_params(n_jobs=-1), data, seconds)
         theirs = {call: min(time, parallel[call]) for call, time in theirs.items()}
     timings = [
@@ -112,7 +114,7 @@ def main() -> None:
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--sizes", nargs="+", choices=["small", "large"], default=["small", "large"])
     parser.add_argument("--rows", type=int, help="the large size, in place of each model's own")
-    parser.add_argument("--seconds", type=float, default=0.1, help="how long to keep repeating a fit")
+    parser.add_argument("--seconds", type=float, default=0.04, help="how long to keep repeating a fit")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     timings = [

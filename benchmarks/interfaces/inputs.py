@@ -1,6 +1,7 @@
 """The kinds of input that each model is timed on."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,7 @@ def _columns(kind: str, n_rows: int, n_columns: int, random: np.random.Generator
     return X
 
 
+@cache
 def make_input(kind: str, n_rows: int, classifies: bool) -> Input:
     """Correlated columns, some discrete and some skewed, with a noisy target that is not quite linear.
 

@@ -4,7 +4,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import ensemble, linear_model, neighbors, svm, tree
+from sklearn import ensemble, linear_model, neighbors, neural_network, svm, tree
 from sklearn.model_selection import GridSearchCV
 
 import riata
@@ -13,14 +13,16 @@ MILLION = 1_000_000
 
 
 class Pair(NamedTuple):
-    """`rows` is the large size: a million, or fewer where scikit-learn would then take over a few seconds."""
+    """`rows` is the large size: a million, or fewer where scikit-learn would take well over a second."""
 
     ours: Any
     theirs: Any
     rows: int
-    sparse_rows: int = 200_000
+    sparse_rows: int = 50_000
 
     def large(self, kind: str) -> int:
+        if kind == "many":
+            return self.rows // 5
         return min(self.rows, self.sparse_rows) if kind == "sparse" else self.rows
 
     @property
@@ -47,19 +49,20 @@ def _for_task(task: str) -> list[Pair]:
 
     boosted = theirs(ensemble, "AdaBoost")
     return [
-        namesake(neighbors, f"KNeighbors{task}", 30_000),
-        namesake(tree, f"DecisionTree{task}", 50_000),
-        namesake(ensemble, f"RandomForest{task}", 10_000 if task == "Classifier" else 4_000),
-        namesake(ensemble, f"Bagging{task}", 20_000),
-        namesake(ensemble, f"AdaBoost{task}", 20_000),
+        namesake(neighbors, f"KNeighbors{task}", 15_000),
+        namesake(tree, f"DecisionTree{task}", 20_000),
+        namesake(ensemble, f"RandomForest{task}", 2_500 if task == "Classifier" else 1_000),
+        namesake(ensemble, f"Bagging{task}", 5_000),
+        namesake(ensemble, f"AdaBoost{task}", 5_000),
+        namesake(neural_network, f"MLP{task}", 10_000, max_iter=20, tol=0),
         Pair(
             getattr(riata, f"Voting{task}")(voters(riata, riata)),
             theirs(ensemble, "Voting", estimators=voters(linear_model, tree)),
-            200_000,
+            50_000,
         ),
-        searched(f"KNeighbors{task}CV", theirs(neighbors, "KNeighbors"), "n_neighbors", [1, 5, 25], 10_000),
-        searched(f"DecisionTree{task}CV", theirs(tree, "DecisionTree"), "ccp_alpha", [0, 1e-3, 1e-2], 5_000),
-        searched(f"AdaBoost{task}CV", boosted, "n_estimators", [10, 25, 50], 2_000, n_estimators=50),
+        searched(f"KNeighbors{task}CV", theirs(neighbors, "KNeighbors"), "n_neighbors", [1, 5, 25], 5_000),
+        searched(f"DecisionTree{task}CV", theirs(tree, "DecisionTree"), "ccp_alpha", [0, 1e-3, 1e-2], 2_000),
+        searched(f"AdaBoost{task}CV", boosted, "n_estimators", [10, 25, 50], 500, n_estimators=50),
     ]
 
 
@@ -67,23 +70,25 @@ def pairs() -> list[Pair]:
     return [
         namesake(linear_model, "LinearRegression", MILLION),
         namesake(linear_model, "Ridge", MILLION),
-        namesake(linear_model, "RidgeCV", MILLION)._replace(sparse_rows=10_000),
+        namesake(linear_model, "RidgeCV", MILLION)._replace(sparse_rows=5_000),
         namesake(linear_model, "BayesianRidge", MILLION),
         namesake(linear_model, "Lasso", MILLION, alpha=0.01),
         namesake(linear_model, "ElasticNet", MILLION, alpha=0.01),
-        namesake(linear_model, "LassoCV", 200_000, cv=5),
-        namesake(linear_model, "ElasticNetCV", 200_000, cv=5, l1_ratio=0.5),
+        namesake(linear_model, "LassoCV", 100_000, cv=5)._replace(sparse_rows=5_000),
+        namesake(linear_model, "ElasticNetCV", 100_000, cv=5, l1_ratio=0.5)._replace(sparse_rows=5_000),
         namesake(linear_model, "Lars", MILLION),
         namesake(linear_model, "LassoLars", MILLION, alpha=0.01),
         Pair(riata.LarsEN(l2=0.01, alpha=0.01), linear_model.LassoLars(alpha=0.01), MILLION),
-        Pair(riata.LarsENCV(l2=0.01, cv=5), linear_model.LassoLarsCV(cv=5), MILLION),
+        Pair(riata.LarsENCV(l2=0.01, cv=5), linear_model.LassoLarsCV(cv=5), 200_000),
         namesake(linear_model, "LogisticRegression", MILLION),
-        namesake(linear_model, "LogisticRegressionCV", 50_000, cv=5, Cs=10, scoring="neg_log_loss"),
+        namesake(linear_model, "LogisticRegressionCV", 20_000, cv=5, Cs=10, scoring="neg_log_loss")._replace(
+            sparse_rows=5_000
+        ),
         namesake(svm, "LinearSVC", 200_000),
-        searched("LinearSVCCV", svm.LinearSVC(), "C", np.geomspace(1e-3, 10, 5), 20_000),
-        namesake(svm, "SVC", 10_000),
-        Pair(riata.PegasosClassifier(alpha=1e-4), linear_model.SGDClassifier(alpha=1e-4), 100_000),
-        namesake(neighbors, "NearestNeighbors", 30_000),
+        searched("LinearSVCCV", svm.LinearSVC(), "C", np.geomspace(1e-3, 10, 5), 10_000),
+        namesake(svm, "SVC", 4_000),
+        Pair(riata.PegasosClassifier(alpha=1e-4), linear_model.SGDClassifier(alpha=1e-4), 50_000),
+        namesake(neighbors, "NearestNeighbors", 15_000),
         *_for_task("Classifier"),
         *_for_task("Regressor"),
     ]
