@@ -38,6 +38,8 @@ def training(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> model = riata.MLPClassifier(early_stopping=True, random_state=0).fit(*load_digits(return_X_y=True))
     >>> ax = riata.plot.training(model)
     """
+    if getattr(model, "solver", None) == "lbfgs":
+        raise ValueError('solver="lbfgs" has no epochs to draw; fit with solver="adam" or "sgd"')
     require_model(model, "loss_curve_", 'an MLPClassifier or MLPRegressor with solver="adam" or "sgd"')
     history = model.history_
     curves = {
