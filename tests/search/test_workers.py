@@ -1,5 +1,7 @@
 """When a search without `n_jobs` starts worker processes, and that they change nothing."""
 
+import threading
+
 import joblib
 import numpy as np
 import pytest
@@ -11,9 +13,11 @@ from sklearn.preprocessing import FunctionTransformer
 from riata import SearchCV, Space
 from riata.search import evaluation, workers
 from tests.support import data
+from tests.support.processes import PATIENCE
 
 X, Y = data.regression()
 SPACE = {"alpha": Space.grid(1e-3, 1, 8, log=True)}
+HAVE_STARTED = workers.IdleCores.have_started
 
 
 @pytest.fixture
@@ -30,6 +34,12 @@ def pools(monkeypatch):
         now[0] += 3
         return now[0]
 
+    def have_started(cores, *arguments):
+        HAVE_STARTED(cores, *arguments)
+        cores._starter.join()
+        return HAVE_STARTED(cores, *arguments)
+
+    monkeypatch.setattr(workers.IdleCores, "have_started", have_started)
     monkeypatch.setattr(workers, "thread_time", thread_time)
     monkeypatch.setattr(workers, "process_time", lambda: now[0])
     monkeypatch.setattr(workers, "granted_threads", lambda: 2)
@@ -58,6 +68,17 @@ def test_numpys_global_seed_fixes_an_unseeded_search(pools):
         return scores(random_state=None, n_jobs=n_jobs).tolist()
 
     assert run(1, None) == run(1, 1) != run(2, 1)
+
+
+def test_a_search_does_not_wait_for_workers_that_are_slow_to_start(pools, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(workers.IdleCores, "have_started", HAVE_STARTED)
+    monkeypatch.setattr(joblib, "Parallel", lambda *_, **__: lambda tasks: released.wait(PATIENCE))
+    try:
+        assert len(scores()) == 8
+    finally:
+        released.set()
+    assert not pools
 
 
 def test_a_short_search_stays_here(pools):

@@ -114,7 +114,9 @@ class CrossValidator(Runner):
         for place, trial in enumerate(self.in_time(trials)):
             if self.n_workers == 1:
                 n_fits = (ledger.n_planned - ledger.n_finished) * n_folds
-                self.n_workers = cores.workers_for(n_fits, self.seconds_left)
+                count = cores.workers_for(n_fits, self.seconds_left)
+                # Making an empty result has a worker import all that a fit needs.
+                self.n_workers = count if count > 1 and cores.have_started(count, FoldResult) else 1
             if self.n_workers == 1:
                 with cores.watching(n_folds):
                     self._one_by_one([trial])

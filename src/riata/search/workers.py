@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -113,6 +114,7 @@ class IdleCores:
         self._objects, self._most = objects, 0
         self._own_seconds = self._all_seconds = 0.0
         self._n_tasks = 0
+        self._starter: threading.Thread | None = None
 
     @contextmanager
     def watching(self, n_tasks: int) -> Iterator[None]:
@@ -133,8 +135,22 @@ class IdleCores:
             each = self._own_seconds / self._n_tasks if self._own_seconds > _WATCHED else 0
         if each < _SHORTEST_TASK or min(each * n_tasks, seconds_left) < _WORTHWHILE:
             return 1
-        self._most = self._most or self._allowed()
-        return int(min(self._most, max(n_tasks, 1)))
+        self._most = self._most or int(min(self._allowed(), max(n_tasks, 1)))
+        return self._most
+
+    def have_started(self, count: int, first_task: Callable[[], Any]) -> bool:
+        """Start the workers in the background, since on a slow disk that takes longer than many a search."""
+
+        def start() -> None:
+            try:
+                joblib.Parallel(count, batch_size=1)(joblib.delayed(first_task)() for _ in range(count))
+            except Exception:
+                self.give_up()
+
+        if self._starter is None:
+            self._starter = threading.Thread(target=start, name="riata", daemon=True)
+            self._starter.start()
+        return not self._starter.is_alive() and self._most > 1
 
     def give_up(self) -> None:
         self._most = 1
