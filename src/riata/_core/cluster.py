@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 _TASKS_PER_THREAD = 4
 
 
-def _dask_backend() -> Any:
+def dask_backend() -> Any:
     """joblib's backend if it is Dask's, and this is not already one of its workers."""
     backend = joblib.parallel.get_active_backend()[0]
     if type(backend).__name__ != "DaskDistributedBackend":
@@ -44,7 +44,7 @@ class _LeftBehind:
     """Takes the place of a compiled object, so that using it is an error and not a crash."""
 
 
-def _pickled(job: Any) -> bytes:
+def pickled(job: Any) -> bytes:
     import cloudpickle
 
     class Pickler(cloudpickle.Pickler):
@@ -75,7 +75,7 @@ class Parcel:
         return self.job
 
 
-def _deliver(client: Any, parcel: Parcel) -> str:
+def deliver(client: Any, parcel: Parcel) -> str:
     """Leave a parcel with every worker, present or future, under the name returned.
 
     Scattered data would not do: Dask drops idle copies between rounds, and then sends them again.
@@ -91,7 +91,7 @@ def _deliver(client: Any, parcel: Parcel) -> str:
     return name
 
 
-def _withdraw(client: Any, name: str) -> None:
+def withdraw(client: Any, name: str) -> None:
     # Any thread may collect a `Spread`, the client's own included, so this must not wait.
     if client.status == "running":
         client.loop.add_callback(client.scheduler.unregister_worker_plugin, name=name)
@@ -135,7 +135,7 @@ class Spread(Generic[Item, Result]):
         local: bool = False,
     ) -> None:
         self.function, self.items, self.cost, self.notes = function, list(items), cost, notes
-        self.backend: Any = None if local or not self.items else _dask_backend()
+        self.backend: Any = None if local or not self.items else dask_backend()
         self.name: str | None = None
 
     def __call__(self, *arguments: Any) -> list[Result]:
@@ -157,8 +157,8 @@ class Spread(Generic[Item, Result]):
         # Asking for the threads also waits for a cluster that has yet to start its workers.
         count = min(n_items, _TASKS_PER_THREAD * max(self.backend.effective_n_jobs(-1), 1))
         if self.name is None:
-            self.name = _deliver(client, Parcel(_pickled((self.function, self.items, self.notes))))
-            weakref.finalize(self, _withdraw, client, self.name)
+            self.name = deliver(client, Parcel(pickled((self.function, self.items, self.notes))))
+            weakref.finalize(self, withdraw, client, self.name)
         options = self.backend.submit_kwargs | {"pure": False}
         spans = [range(n_items * task // count, n_items * (task + 1) // count) for task in range(count)]
         futures = [client.submit(riata_job, self.name, span, arguments, **options) for span in spans]

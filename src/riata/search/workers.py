@@ -12,7 +12,7 @@ from typing import Any
 
 import joblib
 
-from riata._core.cluster import Parcel, _dask_backend, _deliver, _pickled, _withdraw
+from riata._core.cluster import Parcel, dask_backend, deliver, pickled, withdraw
 from riata._core.memory import require_memory
 from riata._core.threads import granted_threads, using_threads
 
@@ -41,10 +41,10 @@ class Shipment:
     def __init__(self, client: Any, objects: Sequence[Any]) -> None:
         self._objects = list(objects)
         self._numbers = {id(item): number for number, item in enumerate(self._objects)}
-        self._parcel = Parcel(_pickled(self._objects))
-        self._name = _deliver(client, self._parcel)
+        self._parcel = Parcel(pickled(self._objects))
+        self._name = deliver(client, self._parcel)
         _sent_from_here[self._name] = self._parcel
-        self.withdraw = weakref.finalize(self, _withdraw, client, self._name)
+        self.withdraw = weakref.finalize(self, withdraw, client, self._name)
 
     def packed(self, task: Any) -> tuple[Callable[..., bytes], tuple[str, bytes], dict[str, Any]]:
         """A task that does the same, and returns a pickle of the result."""
@@ -63,7 +63,7 @@ class Shipment:
 
 def dask_client() -> Any:
     """None unless joblib's backend is Dask's."""
-    return getattr(_dask_backend(), "client", None)
+    return getattr(dask_backend(), "client", None)
 
 
 def riata_trial(name: str, task: bytes) -> bytes:

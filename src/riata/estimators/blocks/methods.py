@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 from sklearn.utils.metaestimators import available_if
@@ -47,6 +47,10 @@ def _takes_rows(function: Any) -> bool:
     return inspect.isfunction(function) and function.__code__.co_varnames[1:2] == ("X",)
 
 
+def _look_up(descriptor: Any, model: Any) -> Any:
+    return descriptor.__get__(model, type(model))
+
+
 def take_blocks(cls: type) -> None:
     """Wrap each public method of X that a class has, unless it comes wrapped from a base.
 
@@ -63,4 +67,8 @@ def take_blocks(cls: type) -> None:
         if not hasattr(getattr(cls, name), "_by_block"):
             method = by_block(getattr(cls, name))
             # Anything but a function exists only for some parameters, which looking it up checks.
-            setattr(cls, name, method if inspect.isfunction(found) else available_if(found.__get__)(method))
+            setattr(
+                cls,
+                name,
+                method if inspect.isfunction(found) else available_if(partial(_look_up, found))(method),
+            )
