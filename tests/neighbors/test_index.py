@@ -1,5 +1,6 @@
 """Every route of the search against brute force."""
 
+import sys
 import tracemalloc
 
 import numpy as np
@@ -246,12 +247,13 @@ def test_a_forked_child_can_search_and_ctrl_c_stops_a_search():
     assert run_code(code).split() == ["0", "stopped", "stopped", "stopped"]
 
 
-@posix_only
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is set from /proc")
 def test_a_radius_whose_neighbours_cannot_fit_in_memory_is_refused_at_once():
     message = run_code("""
         import resource, numpy as np, riata
         model = riata.NearestNeighbors(radius=9, n_jobs=1).fit(np.random.default_rng(0).random((200_000, 2)))
-        resource.setrlimit(resource.RLIMIT_AS, (2**36, 2**36))
+        cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 2**33
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
         try:
             model.radius_neighbors()
         except MemoryError as error:
