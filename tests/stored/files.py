@@ -83,8 +83,9 @@ def check_answers(model, record):
     for method, stored in record["answers"].items():
         given = answer(model, method, record["rows"])
         if given.dtype.kind == "f":
-            # CPU levels and BLAS builds round sums differently.
-            assert_allclose(given, stored, rtol=1e-9, atol=1e-12, err_msg=method)
+            # CPU levels and BLAS builds round sums differently, and a network's are in float32.
+            rtol, atol = (1e-5, 1e-6) if hasattr(model, "coefs_") else (1e-9, 1e-12)
+            assert_allclose(given, stored, rtol=rtol, atol=atol, err_msg=method)
         else:
             assert_array_equal(given, stored, err_msg=method)
     if isinstance(model, BaseEstimator):
