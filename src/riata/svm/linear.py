@@ -4,13 +4,15 @@ from math import inf
 
 import numpy as np
 
-from riata._core.threads import checkpoint
+from riata._core.arrays import Floats
+from riata._core.threads import checkpoint, interruptible
 from riata.svm._machine import Machine
 from riata.svm._newton import Newton
 from riata.svm._sweeps import Sweeps
+from riata.svm.axes import Turned, solve_narrowed, turnable
 from riata.svm.examples import Examples
 from riata.svm.hessian import Hessian, largest_system
-from riata.svm.objective import ROUNDING_GAP, Answer, InseparableError, Objective
+from riata.svm.objective import HARMLESS_GAP, ROUNDING_GAP, Answer, InseparableError, Objective, relative_gap
 
 # A problem this small is solved to rounding whatever `tol` is, which costs less than checking the input.
 _TINY_ROWS, _TINY_CELLS = 100, 2000
@@ -54,35 +56,72 @@ class LinearSolver:
         #: The scores of the last answer, intercept included.
         self.scores = examples.square[:0]
         self.tiny = examples.n <= _TINY_ROWS and examples.n * examples.p <= _TINY_CELLS
-        self.sweeps_crawl = False
+        self.sweeps_crawl = self.needs_turning = False
 
     def start_from(self, answer: Answer, C: float) -> None:
         self.last, self.last_C = answer, C
 
     def solve(self, objective: Objective) -> Answer:
+        """Where rounding stops it short, it tries again on turned columns, and starts there the next time."""
         checkpoint()
-        examples, spread = self.examples, self.examples.deviation
+        examples = self.examples
         if objective.hard:
             # A row at the origin lies on every plane through it, as do all rows if they are one point.
             at_origin = examples.square[objective.weight > 0] == 0
             if at_origin.all() or (at_origin.any() and not objective.free_intercept):
                 raise InseparableError
-            spread = np.where(spread > 0, spread, np.abs(examples.mean))
         if objective.free_intercept and (side := objective.only_sign):
             # A fold may lack a class. The intercept alone then leaves no loss.
             self.scores = np.full(examples.n, side)
             return Answer(np.zeros(examples.p), side, np.zeros(examples.n), 0, 0, 0)
+        first, second = self._solve_as_given, self._solve_turned
+        if self.needs_turning:
+            first, second = second, first
+        answer, self.scores = first(objective, self.max_iter)
+        stalled = answer.gap > max(self.tol, HARMLESS_GAP) and answer.n_iter < self.max_iter
+        if stalled and len(turnable(examples)):
+            other, scores = second(objective, self.max_iter - answer.n_iter)
+            n_iter = answer.n_iter + other.n_iter
+            if (other.gap, other.objective) < (answer.gap, answer.objective):
+                answer, self.scores, self.needs_turning = other, scores, not self.needs_turning
+            answer.n_iter = n_iter
+        self.start_from(answer, objective.C)
+        return answer
+
+    def _solve_turned(self, objective: Objective, max_iter: int) -> tuple[Answer, Floats]:
+        examples, rounds, mean_scores = self.examples, [0], []
+        turned = interruptible(lambda: Turned(examples), examples.n * len(turnable(examples)) ** 2)
+
+        def solve(scale: Floats) -> Answer:
+            solver = LinearSolver(turned.scaled(scale), self.tol / 2, max_iter, self.ceiling)
+            answer, scores = solver._solve_as_given(objective, max_iter - sum(rounds))
+            rounds.append(answer.n_iter)
+            mean_scores.append(scores.mean())
+            return answer
+
+        answer = solve_narrowed(solve, turned.width, objective, self.tol)
+        # Turning back rounds the coefficients, so the given rows have the last word.
+        w = turned.back(answer.w)
+        scores, square = examples.scores(w), float(w @ w)
+        start = mean_scores[-1] - scores.mean() if objective.free_intercept else 0
+        value, stretch, intercept = objective.primal(scores, square, answer.dual, start, self.tol)
+        w, scores, gap = stretch * w, stretch * scores, relative_gap(value, answer.bound)
+        intercept = objective.central_intercept(scores, intercept)
+        answer = Answer(w, intercept, stretch * answer.dual, stretch**2 * square, value, gap, sum(rounds))
+        return answer, scores + intercept
+
+    def _solve_as_given(self, objective: Objective, max_iter: int) -> tuple[Answer, Floats]:
+        """The answer, and its scores with their intercept."""
+        examples, spread = self.examples, self.examples.deviation
+        if objective.hard:
+            spread = np.where(spread > 0, spread, np.abs(examples.mean))
         machine, hessian = Machine(examples.rows, examples.square, objective, self.tol), Hessian(examples)
         if self.last is not None:
             machine.start_from(self.last, objective.C / self.last_C)
         if not self.sweeps_crawl and (budget := sweep_budget(hessian, objective)):
-            Sweeps(machine).solve(budget, self.max_iter)
+            Sweeps(machine).solve(budget, max_iter)
         wanted = ROUNDING_GAP if self.tiny else self.tol
-        if machine.gap > wanted and machine.n_iter < self.max_iter:
+        if machine.gap > wanted and machine.n_iter < max_iter:
             self.sweeps_crawl = True
-            Newton(machine, hessian, hessian.most_small_rows).solve(
-                wanted, self.max_iter, spread, self.ceiling
-            )
-        answer, self.scores = machine.result()
-        self.start_from(answer, objective.C)
-        return answer
+            Newton(machine, hessian, hessian.most_small_rows).solve(wanted, max_iter, spread, self.ceiling)
+        return machine.result()

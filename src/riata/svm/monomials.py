@@ -15,6 +15,7 @@ import numpy as np
 from riata._core.arrays import Floats, Matrix
 from riata._core.threads import checkpoint
 from riata.svm._smo import OVERFLOW
+from riata.svm.axes import solve_narrowed
 from riata.svm.examples import Examples
 from riata.svm.linear import LinearSolver
 from riata.svm.objective import Answer, Objective
@@ -23,8 +24,6 @@ from riata.svm.objective import Answer, Objective
 _FAR = 1e9
 # Newton's method factors a square of the features, and holds them for every row.
 _MOST_FEATURES, _MOST_NUMBERS = 2500, 1e8
-# A feature this wide, in units of 1/√C, is as good as unpenalised. Wider ones only add rounding.
-_WIDEST = 1e7
 _ROUNDS = 200
 _NUMBERS_AT_ONCE = 1 << 20
 
@@ -94,16 +93,6 @@ def solve_monomials(features: Floats, objective: Objective, tol: float, max_iter
     def solve(scale: Floats) -> Answer:
         examples = Examples(features * scale, objective.weight, True)
         answer = LinearSolver(examples, tol, max_iter or _ROUNDS).solve(objective)
-        w = answer.w * scale
-        return replace(
-            answer, w=w, square=float(w @ w), intercept=answer.intercept - float(answer.w @ examples.origin)
-        )
+        return replace(answer, intercept=answer.intercept - float(answer.w @ examples.origin))
 
-    limit = _WIDEST / sqrt(objective.C)
-    if not objective.hard and ((width := features.std(axis=0)) > limit).any():
-        answer = solve(limit / np.maximum(width, limit))
-        # Narrowing raised the penalty. That is lost in the loss, unless those features separate the classes.
-        narrowed = (answer.w * np.maximum(width, limit) / limit)[width > limit]
-        if (excess := float(narrowed @ narrowed) / answer.objective) < tol / 100:
-            return replace(answer, gap=answer.gap + excess)
-    return solve(np.ones(features.shape[1]))
+    return solve_narrowed(solve, features.std(axis=0), objective, tol)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from riata._core.arrays import Floats
 from riata.svm._objective import Objective, relative_gap
 
-__all__ = ["ROUNDING_GAP", "Answer", "InseparableError", "Objective", "relative_gap"]
+__all__ = ["HARMLESS_GAP", "ROUNDING_GAP", "Answer", "InseparableError", "Objective", "relative_gap"]
 
 #: A gap this small is rounding, whatever `tol` asks.
 ROUNDING_GAP = 1e-12
+#: One this small may be, so it is no cause for a second attempt or a warning.
+HARMLESS_GAP = 1e-9
 
 
 class InseparableError(ValueError):

@@ -15,10 +15,8 @@ from riata._core.arrays import Floats, Indices
 from riata.estimators.classes import read_classes
 from riata.estimators.features import Features, learn_features
 from riata.estimators.rows import Rows, read_weight, weighted_rows
-from riata.svm.objective import Answer, InseparableError
+from riata.svm.objective import HARMLESS_GAP, Answer, InseparableError
 
-# A gap this small may be rounding, so it is no cause for a warning whatever `tol` asks.
-_ROUNDING_GAP = 1e-9
 _SIGNS = np.array([-1.0, 1.0])
 
 
@@ -78,7 +76,7 @@ def separating(classes: NDArray[Any], first: int, second: int | None = None) -> 
 
 
 def warn_if_unfinished(gap: float, tol: float, advice: str = "Raise max_iter or tol, or lower C.") -> None:
-    if not gap <= max(tol, _ROUNDING_GAP):
+    if not gap <= max(tol, HARMLESS_GAP):
         message = f"The solver stopped at a duality gap of {gap:.2g}, above tol={tol:g}. {advice}"
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 

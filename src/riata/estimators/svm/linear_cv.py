@@ -39,8 +39,11 @@ from riata.svm.objective import Objective
 _SPAN = 1e5
 # That span lets every column act while the widest is at most this many times as wide as the narrowest.
 _LIKE_WIDTHS = 30
-# A column narrower than these shares of its own values, or of the widest column, is taken for rounding.
+# A column narrower than these shares of its own values, or of both 1 and the widest column, is taken for
+# rounding. The widest alone would not do: a plain column is that much narrower than one of nanoseconds.
 _OWN_ROUNDING, _NEGLIGIBLE_WIDTH = 1e-13, 1e-12
+# The grid reaches no column under this share of the widest. Each factor of ten costs six more values.
+_NARROWEST = 1e-30
 # A fit whose loss is under this share of its objective changes little at any larger C.
 _NEARLY_HARD = 0.02
 
@@ -59,7 +62,8 @@ def _grid(X: Matrix, count: int) -> Floats:
         for end in (X.min(axis=0), X.max(axis=0))
     )
     width = high - low
-    width = width[width > np.maximum(_OWN_ROUNDING * np.abs(high), _NEGLIGIBLE_WIDTH * width.max())]
+    least = max(_NEGLIGIBLE_WIDTH * min(width.max(), 1), _NARROWEST * width.max())
+    width = width[width > np.maximum(_OWN_ROUNDING * np.abs(high), least)]
     shortfall = max(width.max() / width.min() / _LIKE_WIDTHS, 1) ** 2 if len(width) else 1
     more = int(np.ceil((count - 1) * np.log(shortfall) / np.log(_SPAN)))
     return np.asarray(_SPAN ** (np.arange(count + more) / (count - 1)))
