@@ -167,7 +167,10 @@ def test_a_table_with_text_needs_no_encoding(model):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_a_forest_and_leaves_it_unfitted(n_jobs, monkeypatch):
+def test_ctrl_c_stops_a_forest_and_leaves_it_unfitted(n_jobs, monkeypatch, request):
+    # A background job inherits a handler that ignores the signal.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     started, fit = [], members.TreeLearner.fit
 
     def interrupting(*arguments):
