@@ -36,6 +36,10 @@ def share(name: str, value: Any) -> float:
 
 def numbers(name: str, values: Any, low: float = 0, high: float = inf, *, ends: str = "[)") -> Floats:
     """One number or a sequence of them, as a non-empty array."""
+    if type(values) is np.ndarray and values.dtype == np.float64 and values.ndim == 1 and values.size:
+        for extreme in values.min(), values.max():
+            number(name, float(extreme), low, high, ends=ends)
+        return values.copy()
     items = np.asarray(values, dtype=object)
     if items.ndim > 1 or not items.size:
         raise ValueError(f"{name} must be a number or a flat, non-empty list of numbers; got {values!r}")

@@ -217,18 +217,18 @@ def audited(
     relaxed: bool = False,
 ) -> Solution:
     """One fit's path, with its `suspect` models finished. A `relaxed` one keeps its penalised zeros."""
-    p, parts = len(sample.deviation), list[Solution]()
-    for index in range(len(suspect)):
-        part = solution.part(index)
-        if suspect[index] and null_loss > 0:
-            coef = _with_intercept(part, p)[outputs]
-            newton = _Newton(sample, fit, outputs, coef, penalties[0][index], penalties[1][index])
-            if parts and not relaxed:
-                # Where the solver has lost its way, the last finished model is the nearer start.
-                newton.consider(_with_intercept(parts[-1], p)[outputs])
-            if relaxed:
-                held = (coef == 0) & np.append(sample.l1_factor[:p] > 0, False)
-                newton.lower[held] = newton.upper[held] = 0
-            part = _finished(newton, part, null_loss)
-        parts.append(part)
-    return joined(parts, axis=0)
+    p, parts, done = len(sample.deviation), list[Solution](), 0
+    for index in suspect.nonzero()[0].tolist() if null_loss > 0 else ():
+        part = solution.part(index, index + 1)
+        coef = _with_intercept(part, p)[outputs]
+        newton = _Newton(sample, fit, outputs, coef, penalties[0][index], penalties[1][index])
+        if relaxed:
+            held = (coef == 0) & np.append(sample.l1_factor[:p] > 0, False)
+            newton.lower[held] = newton.upper[held] = 0
+        elif parts and done == index:
+            # Where the solver has lost its way, the last finished model is the nearer start.
+            newton.consider(_with_intercept(parts[-1], p)[outputs])
+        if (finished := _finished(newton, part, null_loss)) is not part:
+            parts += [solution.part(done, index), finished]
+            done = index + 1
+    return joined([*parts, solution.part(done, len(suspect))], axis=0)

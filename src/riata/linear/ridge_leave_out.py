@@ -100,8 +100,9 @@ def leave_out(
         return losses, counted, squares, int(usable.sum())
 
     width = max(len(problem.mean), n_targets * len(alphas))
-    # Several arrays of that width are alive at once.
-    spans = blocks(0, n, 4 * width, min(max(len(problem.mean), _FEWEST_ROWS), _ROWS_FOR_BLAS))
+    # A short job spares itself fresh pages by small blocks. On threads, those would queue for the GIL.
+    short = min(max(len(problem.mean), _FEWEST_ROWS), _ROWS_FOR_BLAS)
+    spans = blocks(0, n, 4 * width, short) if by_row else blocks(0, n, width)
     parts = thread_map(run, spans, n * width * (2 + (spectrum.rank + len(alphas)) / 16))
     losses, fold_weights = (np.concatenate([part[side] for part in parts]) for side in (0, 1))
     if not len(losses):

@@ -43,10 +43,11 @@ class Solution:
     def knows_every_class(self) -> bool:
         return bool((self.intercept > ABSENT / 2).all())
 
-    def part(self, index: int) -> "Solution":
-        """The models at one penalty."""
-        names = ("values", "intercept", "gap", "sweeps", "separated")
-        return replace(self, **{name: getattr(self, name)[index : index + 1] for name in names})
+    def part(self, first: int, stop: int) -> "Solution":
+        """The models at a stretch of the penalties."""
+        arrays = (self.values, self.intercept, self.gap, self.sweeps, self.separated)
+        values, intercept, gap, sweeps, separated = (array[first:stop] for array in arrays)
+        return Solution(self.support, values, intercept, gap, sweeps, separated, self.deviation)
 
     def over(self, support: Indices) -> Floats:
         """The values, laid out over a wider support."""
