@@ -42,7 +42,7 @@ class Averaging(NeighborModel):
 
     def _averages(self, X: Any, outputs: list[tuple[Average, tuple[int, ...], type]]) -> list[NDArray[Any]]:
         """From one search, an array for each (average, shape of one query's answer, dtype)."""
-        with self._threads():
+        with self._threads(X):
             index, queries = self._queries(X)
             counts, weights = np.array([self._count(index, queries)]), read_weights(self.weights)
             results: list[NDArray[Any]] = [

@@ -111,7 +111,7 @@ class NearestNeighbors(NeighborModel):
         return self
 
     def _within(self, X: Any, radius: Any) -> list[tuple[Indices, Ragged]]:
-        with self._threads():
+        with self._threads(X):
             index, queries = self._queries(X)
             radius = self.radius if radius is None else radius
             if not isinstance(radius, float) and np.ndim(radius):
@@ -249,7 +249,7 @@ class KNeighborsDensity(DensityMixin, NeighborModel):
         ndarray of shape (n_queries,)
             The log densities.
         """
-        with self._threads():
+        with self._threads(X):
             index, queries = self._queries(X)
             k, radii = self._count(index, queries), np.empty(len(queries))
             index.nearest(queries, k, lambda numbers, distance, _: radii.put(numbers, distance[:, -1]))

@@ -1,5 +1,6 @@
 """What every neighbour model shares: its metric, its index, and the queries that users can put to it."""
 
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -72,8 +73,10 @@ class Measured(Estimator):
             facts["tried"] = f"{facts['tried'].rpartition(', in ')[0]}, by leave-one-out"
         return facts
 
-    def _threads(self) -> Any:
-        return using_threads(parameters.jobs(self.n_jobs))
+    def _threads(self, queries: Any = None) -> Any:
+        """Threads share out the queries, so a single one is spared the cost of asking for them."""
+        n_jobs = parameters.jobs(self.n_jobs)
+        return nullcontext() if getattr(queries, "shape", ())[:1] == (1,) else using_threads(n_jobs)
 
     def _summary_facts(self) -> dict[str, str]:
         metric, power = self.effective_metric_, self.effective_metric_params_.get("p")
@@ -148,7 +151,7 @@ class NeighborModel(Measured):
         rows : ndarray of shape (n_queries, n_neighbors)
             The neighbours' row numbers.
         """
-        with self._threads():
+        with self._threads(X):
             index, queries = self._queries(X)
             distances, rows = index.all_nearest(queries, self._count(index, queries, n_neighbors))
         return (distances, rows) if return_distance else rows
