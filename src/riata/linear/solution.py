@@ -45,9 +45,9 @@ class Solution:
 
     def part(self, first: int, stop: int) -> "Solution":
         """The models at a stretch of the penalties."""
-        arrays = (self.values, self.intercept, self.gap, self.sweeps, self.separated)
-        values, intercept, gap, sweeps, separated = (array[first:stop] for array in arrays)
-        return Solution(self.support, values, intercept, gap, sweeps, separated, self.deviation)
+        at = slice(first, stop)
+        by_fit = self.gap[at], self.sweeps[at], self.separated[at]
+        return Solution(self.support, self.values[at], self.intercept[at], *by_fit, self.deviation)
 
     def over(self, support: Indices) -> Floats:
         """The values, laid out over a wider support."""
