@@ -38,7 +38,9 @@ def solve_narrowed(
     solve: Callable[[Floats], Answer], width: Floats, objective: Objective, tol: float
 ) -> Answer:
     """`solve` takes a factor for each column. The answer's `w` goes with the columns as they were."""
-    limit = _WIDEST * (width[width > 0].min(initial=inf) if objective.hard else 1 / sqrt(objective.C))
+    # A huge penalty can round C to zero.
+    reach = 1 / sqrt(max(objective.C, 1e-300))
+    limit = _WIDEST * (width[width > 0].min(initial=inf) if objective.hard else reach)
     while (width > limit).any():
         scale = limit / np.maximum(width, limit)
         answer = solve(scale)
