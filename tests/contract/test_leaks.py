@@ -15,7 +15,7 @@ pytestmark = [counts_memory, pytest.mark.filterwarnings("ignore::sklearn.excepti
 
 
 def test_the_check_sees_one_byte_of_native_memory_or_one_object():
-    malloc, kept = ctypes.CDLL(None).malloc, [None] * 1000
+    malloc, kept = ctypes.CDLL(None).malloc, [None] * 4000
     places = iter(range(len(kept)))
     assert leaks(lambda: malloc(1))
     assert leaks(lambda: kept.__setitem__(next(places), object()))

@@ -41,7 +41,12 @@ def _old_objects_set_aside():
         gc.unfreeze()
 
 
-def leaks(work, counts=(16, 16, 16, 32, 64, 128, 256)):
+def leaks(work):
+    """The count is the whole process's, so other growth can pass for a leak once. A real one never stops."""
+    return all(_keeps_memory(work) for _ in range(4))
+
+
+def _keeps_memory(work, counts=(16, 16, 16, 32, 64, 128, 256)):
     """Whether every round of calls keeps memory. Caches fill up, and longer rounds drown their noise.
 
     malloc keeps seven blocks of each size at hand, so a much shorter round could miss a leak.
