@@ -14,10 +14,11 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import riata
-from riata.estimators.base import Estimator, LinearModel
+from riata.estimators.base import Estimator
 from riata.estimators.linear.lars import Lars, LarsEN
 from riata.estimators.linear.logistic import LogisticRegression
 from riata.estimators.linear.logistic_cv import LogisticRegressionCV
+from riata.estimators.linear_base import LinearModel
 from riata.estimators.summary import figure
 from tests.support.data import regression
 

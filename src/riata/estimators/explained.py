@@ -15,6 +15,7 @@ from riata.linear.families import FAMILIES
 _RULES = {"min": "chosen by least CV error", "1se": "the simplest within one standard error of the least"}
 _SCALES = {True: "on z-scored columns", False: "in the data's units (standardize=False)"}
 _MOST_NAMES = 6
+_PLAIN = {type(None), bool, int, float, str}
 
 
 def _some(names: list[Any]) -> str:
@@ -24,7 +25,7 @@ def _some(names: list[Any]) -> str:
 
 def remembered(parameter: Any) -> Any:
     """As much of a parameter as a summary needs, in built-in values that share nothing with it."""
-    if parameter is None or type(parameter) in (float, int, bool, str):
+    if type(parameter) in _PLAIN:
         return parameter
     if isinstance(parameter, np.generic | np.ndarray) and parameter.size == 1:
         return parameter.item() if parameter.dtype != object else "given"

@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import riata
-from riata.estimators.base import LinearRegressor
 from riata.estimators.linear.logistic import LogisticModel
+from riata.estimators.linear_base import LinearRegressor
 from tests.support.processes import run_code
 
 KINDS = [getattr(riata, name) for name in riata.__all__]

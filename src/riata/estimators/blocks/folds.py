@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_random_state
 
 from riata._core.folds import is_partition
 from riata.estimators.blocks.aligned import Block, Blocks
 from riata.estimators.blocks.reading import block_height, block_weight, require_rows
 from riata.estimators.labels import class_weights, read_labels
 from riata.estimators.rows import read_weight
+from riata.selection.seeds import read_random_state
 from riata.selection.splits import DEFAULT_FOLDS, make_folds
 
 # Shuffling takes 7 bytes a row, and stratifying about 60. Past these counts of rows, they would crowd a
@@ -38,17 +38,10 @@ def fold_count(options: Mapping[str, Any]) -> int | None:
     return int(cv) if isinstance(cv, Integral) and int(cv) > 1 else None
 
 
-def _generator(random_state: Any) -> np.random.RandomState:
-    try:
-        return check_random_state(0 if random_state is None else random_state)
-    except ValueError as error:
-        raise ValueError(f"random_state: {error}") from None
-
-
 def _shuffled(n_rows: int, count: int, random_state: Any) -> NDArray[Any]:
     """The folds that `make_folds` gives for a count, in an eighth of its memory."""
     order, folds = np.arange(n_rows, dtype=np.int32), np.empty(n_rows, np.min_scalar_type(count))
-    _generator(random_state).shuffle(order)
+    read_random_state(random_state).shuffle(order)
     for number, rows in enumerate(np.array_split(order, count)):
         folds[rows] = number
     return folds
@@ -72,7 +65,8 @@ class _Dealer:
         cv, self.count = options["cv"], fold_count(options)
         # A generator of splits could not be sent to a worker.
         self.cv = list(cv) if np.iterable(cv) and not isinstance(cv, str) else cv
-        self.random_state, self.class_weight = options.get("random_state"), options.get("class_weight")
+        self.random_state = 0 if options.get("random_state") is None else options["random_state"]
+        self.class_weight = options.get("class_weight")
         self.stratify = stratify
         self.is_plain = self.count is not None and options.get("groups") is None and not stratify
 
@@ -139,7 +133,7 @@ def add_folds(blocks: Blocks, options: Mapping[str, Any], stratify: bool) -> int
     n_rows, grouped = spans[-1][1], "groups" in blocks.parts
     require_rows(n_rows or None)
     if dealer.count and not grouped and n_rows > (_MOST_STRATIFIED if stratify else _MOST_SHUFFLED):
-        seed = int(_generator(dealer.random_state).randint(2**31))
+        seed = int(read_random_state(dealer.random_state).randint(2**31))
         blocks.parts["fold"] = [delayed(_hashed)(span, dealer.count, seed) for span in spans]
         return dealer.count
     names = ["sample_weight", "groups", *(["y"] if stratify or hasattr(dealer.cv, "split") else [])]

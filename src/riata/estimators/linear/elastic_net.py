@@ -10,9 +10,9 @@ from riata._core.arrays import Floats
 from riata._core.stored import public
 from riata._core.threads import using_threads
 from riata.estimators import parameters
-from riata.estimators.base import LinearRegressor, regression_attributes
 from riata.estimators.documentation import documented
 from riata.estimators.linear.training import Training, read_training
+from riata.estimators.linear_base import LinearRegressor, regression_attributes
 from riata.linear.direct import small_solution
 from riata.linear.families import FAMILIES
 from riata.linear.glm import GlmProblem

@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from riata._core.stored import public
 from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
-from riata.estimators.base import LinearRegressor, regression_attributes
 from riata.estimators.documentation import documented
 from riata.estimators.linear.lars_path import as_path, read_lars_training, read_stop
 from riata.estimators.linear.training import Training
+from riata.estimators.linear_base import LinearRegressor, regression_attributes
 from riata.linear.lars import Knots, Stop, trace
 from riata.selection.seeds import read_random_state
 

@@ -10,12 +10,12 @@ from riata._core.folds import Fold
 from riata._core.stored import public
 from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
-from riata.estimators.base import LinearRegressor
 from riata.estimators.documentation import documented
 from riata.estimators.linear.lars import LarsEN, knot_attributes
 from riata.estimators.linear.lars_path import read_lars_training
 from riata.estimators.linear.path_search import extend_to_richer, fold_scorer
 from riata.estimators.linear.training import read_alphas
+from riata.estimators.linear_base import LinearRegressor
 from riata.linear.lars import Knots, Stop, trace
 from riata.linear.path import penalty_grid, reach_every_column
 from riata.linear.problem import GRAM_LIMIT, Sample

@@ -12,10 +12,10 @@ from sklearn.metrics import accuracy_score
 from riata._core.arrays import Floats
 from riata._core.stored import public
 from riata.estimators import parameters
-from riata.estimators.base import LinearModel
 from riata.estimators.documentation import documented
 from riata.estimators.linear.elastic_net import solve_once
 from riata.estimators.linear.training import Training, read_training
+from riata.estimators.linear_base import LinearModel
 from riata.linear.chances import chances, log_chances
 from riata.linear.solution import Solution
 

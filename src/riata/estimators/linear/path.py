@@ -12,10 +12,10 @@ from riata._core.memory import require_memory
 from riata._core.products import product
 from riata._core.stored import Stored, public
 from riata.estimators import parameters
-from riata.estimators.base import add_offset
 from riata.estimators.blocks.methods import by_block
 from riata.estimators.features import FittedColumns, read_features
 from riata.estimators.linear.training import Training
+from riata.estimators.linear_base import add_offset
 from riata.linear.families import FAMILIES
 from riata.linear.solution import Solution, interpolate
 

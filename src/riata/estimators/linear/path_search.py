@@ -10,9 +10,9 @@ import numpy as np
 from riata._core.arrays import Floats
 from riata._core.folds import Fold
 from riata.estimators import parameters
-from riata.estimators.base import LinearModel, regression_attributes
 from riata.estimators.linear.path import Path
 from riata.estimators.linear.training import Training
+from riata.estimators.linear_base import LinearModel, regression_attributes
 from riata.linear.path import PathFit, penalty_grid, reach_every_column
 from riata.linear.solution import Solution, joined
 from riata.selection.curve import RULES

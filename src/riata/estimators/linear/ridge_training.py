@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from riata._core.arrays import Floats
-from riata.estimators.base import LinearRegressor, regression_attributes
 from riata.estimators.linear.training import Training, read_training
+from riata.estimators.linear_base import LinearRegressor, regression_attributes
 from riata.linear.path import PathFit
 from riata.linear.ridge import FINEST_TOL, RidgeFit
 from riata.linear.ridge_problem import RidgePenalty, RidgeProblem

@@ -9,8 +9,8 @@ from riata._core.arrays import Floats
 from riata._core.stored import public
 from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
-from riata.estimators.base import LinearModel
 from riata.estimators.documentation import documented
+from riata.estimators.linear_base import LinearModel
 from riata.estimators.summary import figure
 from riata.estimators.svm.l1 import solve_l1
 from riata.estimators.svm.labelled import (
