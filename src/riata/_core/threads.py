@@ -13,13 +13,12 @@ from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
 from math import inf
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
-from threadpoolctl import ThreadpoolController
 
 from riata._core.progress import INTERVAL, Meter, Stage, tick
+from riata._core.serial_blas import SerialBlas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,68 +33,24 @@ _LONGEST_CALL = 1e8
 _granted: ContextVar[int | None] = ContextVar("granted", default=None)
 _cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
 _usable_cores = cache(joblib.cpu_count)
+_serial_blas = SerialBlas()
 
 
-@cache
-def _blas_libraries() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+def _after_fork() -> None:
+    _usable_cores.cache_clear()
+    _serial_blas.after_fork(held=_granted.get() is not None)
 
 
-def _set_limit(library: Any, limit: int) -> None:
-    # threadpoolctl ties OpenBLAS's limit to the first thread that sets it, and ignores the others.
-    untie = getattr(library, "clear_controlling_thread", lambda **_: None)
-    untie(force=True)
-    library.set_num_threads(limit)
-    untie()
-
-
-class _SerialBlas:
-    """Holds BLAS at one thread while any fit runs. The setting is global, so fits share the hold.
-
-    It lists the threads that hold it, so if Ctrl-C cuts a step short, that thread's next fit puts it right.
-    """
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.holders: set[int] = set()
-        self.user_limits: list[int] = []
-
-    def acquire(self) -> None:
-        with self.lock:
-            if not self.holders:
-                self.user_limits = [library.get_num_threads() for library in _blas_libraries()]
-            self.holders.add(threading.get_ident())
-            if len(self.holders) == 1:
-                for library in _blas_libraries():
-                    _set_limit(library, 1)
-
-    def release(self) -> None:
-        with self.lock:
-            if self.holders == {threading.get_ident()}:
-                for library, limit in zip(_blas_libraries(), self.user_limits, strict=True):
-                    _set_limit(library, limit)
-            self.holders.discard(threading.get_ident())
-
-    def after_fork(self) -> None:
-        # The threads that held the lock or the limit do not exist in the child.
-        self.lock = threading.Lock()
-        _usable_cores.cache_clear()
-        if self.holders:
-            self.holders = {threading.get_ident()}
-            if _granted.get() is None:
-                self.release()
-
-
-_serial_blas = _SerialBlas()
 if os.name == "posix":
-    os.register_at_fork(after_in_child=_serial_blas.after_fork)
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _thread_count(n_jobs: int | None) -> int:
-    if n_jobs is None:
-        configured = joblib.parallel.get_active_backend()[1]
-        return min([_thread_count(configured or -1), *_serial_blas.user_limits])
-    return n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+    asked = n_jobs or joblib.parallel.get_active_backend()[1] or -1
+    count: int = asked if asked > 0 else max(1, _usable_cores() + 1 + asked)
+    for _, limit in _serial_blas.user_limits if n_jobs is None else ():
+        count = limit if limit < count else count
+    return count
 
 
 @contextmanager
