@@ -7,19 +7,31 @@ from riata._core import memory
 MIB = 2**20
 
 
+def group(folder, limit, used):
+    """A group's files in either version. It also has a cache of files, which is no obstacle."""
+    old = folder.startswith("memory")
+    names = ("total_rss", "total_shmem", "total_cache") if old else ("anon", "shmem", "file")
+    sizes = (used - 5) * MIB, 5 * MIB, 50 * MIB
+    return {
+        f"{folder}/memory.{'limit_in_bytes' if old else 'max'}": limit * MIB if limit else "max",
+        f"{folder}/memory.stat": "\n".join(map("{} {}".format, names, sizes)),
+    }
+
+
 @pytest.mark.parametrize(
     ("files", "limit"),
     [
         ({}, 300 * MIB),
-        ({"memory.max": 200 * MIB, "job/step/memory.max": "max"}, 200 * MIB),
-        ({"job/memory.max": 100 * MIB, "job/step/memory.max": 200 * MIB}, 100 * MIB),
-        ({"memory/old/memory.limit_in_bytes": 150 * MIB}, 150 * MIB),
+        (group(".", 280, 80) | group("job/step", None, 10), 200 * MIB),
+        (group("job", 900, 800) | group("job/step", 200, 10), 100 * MIB),
+        (group("memory/old", 400, 250), 150 * MIB),
     ],
     ids=["machine", "container", "parent group", "version 1"],
 )
-def test_a_job_is_refused_just_past_the_least_limit(files, limit, tmp_path, monkeypatch):
+def test_a_job_is_refused_just_past_the_least_room_left(files, limit, tmp_path, monkeypatch):
+    machine = {"MemTotal": 8000, "MemFree": 10, "MemAvailable": 280, "SwapTotal": 500, "SwapFree": 20}
     files = {f"sys/fs/cgroup/{name}": value for name, value in files.items()} | {
-        "proc/meminfo": f"MemTotal: {280 * 1024} kB\nSwapTotal: {20 * 1024} kB\nHugePages_Total: 0",
+        "proc/meminfo": "".join(f"{name}: {size * 1024} kB\n" for name, size in machine.items()) + "Huge: 0",
         "proc/self/cgroup": "4:memory:/old\n3:cpu:/\n0::/job/step",
     }
     for name, value in files.items():

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn import linear_model, svm
 from sklearn.base import BaseEstimator, RegressorMixin, clone, is_classifier
 from sklearn.decomposition import PCA
@@ -408,3 +408,17 @@ def test_a_plan_runs_its_probes_on_the_workers(fits):
         plan = SearchCV(Spy(), {"level": range(3)}).plan(X, Y)
     assert plan.n_fits == 15
     assert {level for level, *_ in fits} == {0, 1, 2}
+
+
+@pytest.mark.parametrize("settings", [{}, {"halving": 2}, {"method": "random", "time_limit": 100}])
+@pytest.mark.parametrize("name", ["alpha", "tol"], ids=["shared", "alone"])
+def test_a_plan_raises_the_first_error_if_every_candidate_fails(name, settings):
+    space = {name: stats.uniform(-2, 1) if "time_limit" in settings else [-1, -2, -3, -4]}
+    with pytest.raises(ValueError, match=f"{name} must be a number"):
+        SearchCV(riata.Lasso(), space, **settings).plan(X, Y)
+
+
+def test_a_plan_needs_one_candidate_with_a_score():
+    assert SearchCV(riata.Lasso(), {"tol": [*range(-20, 0), 0.1]}).plan(X, Y).n_candidates == 21
+    with pytest.raises(ValueError, match="gave NaN"):
+        SearchCV(riata.Lasso(), ALPHAS, scoring=lambda *_: np.nan).plan(X, Y)

@@ -151,15 +151,17 @@ class CrossValidator(Runner):
             kept = {self.ledger.point(trial) for trial in self.ledger.trials if trial.rung == rung}
             self._models = {key: model for key, model in self._models.items() if key[0] in kept}
 
-    def _outcome(self, trial: Trial, folds: list[FoldResult]) -> tuple[int, float, str | None, Any]:
-        value, error = nan, None
+    def judged(self, trial: Trial, folds: list[FoldResult]) -> tuple[float, str | None]:
+        """A trial's value in these folds, and its error."""
         if failure := next((fold.failure for fold in folds if fold.failure), None):
             self.note(trial, failure)
-            error = failure.text
-        else:
-            metric = leading(folds[0].test, self.problem.search.refit)
-            value = -sum(fold.test[metric] for fold in folds) / len(folds)
-            error = NAN_TEXT if isnan(value) else None
+            return nan, failure.text
+        metric = leading(folds[0].test, self.problem.search.refit)
+        value = -sum(fold.test[metric] for fold in folds) / len(folds)
+        return value, NAN_TEXT if isnan(value) else None
+
+    def _outcome(self, trial: Trial, folds: list[FoldResult]) -> tuple[int, float, str | None, Any]:
+        value, error = self.judged(trial, folds)
         if self.problem.search.verbose:
             found = printable(error) if error else f"score {-value:.6g}"
             settings = ", ".join(

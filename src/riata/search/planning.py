@@ -14,7 +14,7 @@ from riata.samplers.blind import ModelSampler
 from riata.samplers.history import History
 from riata.search.candidates import configured
 from riata.search.evaluation import CrossValidator
-from riata.search.fitting import can_continue
+from riata.search.fitting import FoldResult, can_continue
 from riata.search.methods import SAMPLERS
 from riata.search.problem import ROWS, Problem
 from riata.search.trials import Trial
@@ -76,7 +76,7 @@ class Plan:
 
 def _timed(function: Any, /, *arguments: Any, **params: Any) -> tuple[float, Any]:
     began = perf_counter()
-    result = function(*arguments, **params)[1]
+    result = function(*arguments, **params)
     return perf_counter() - began, result
 
 
@@ -89,6 +89,8 @@ class _Planner:
         self.n_workers = self.runner.n_workers
         self.n_cores = joblib.cpu_count() if on_this_machine else self.n_workers
         self.refit_seconds = self.start_seconds = 0.0
+        self.failed: list[Trial] = []
+        self.has_succeeded = False
 
     def sample(self) -> list[dict[str, Any]]:
         """The candidates of a grid or a random search; for other methods, blind draws stand in."""
@@ -119,15 +121,31 @@ class _Planner:
         self.start_seconds = max(self.start_seconds, START_SECONDS * (count > 1))
         return count
 
+    def _judge(self, trial: Trial, folds: list[FoldResult]) -> None:
+        trial.error = self.runner.judged(trial, folds)[1]
+        if trial.error is None:
+            self.has_succeeded = True
+        else:
+            self.failed.append(trial)
+
+    def require_success(self) -> None:
+        """An estimate is of no use for a search that would end in an error."""
+        if not self.has_succeeded:
+            self.runner.raise_first_error(sorted({*self.failed}, key=lambda trial: trial.number))
+
     def _group_seconds(self, group: list[Trial]) -> float | None:
-        [(seconds, results)] = self._run([self.runner.group_task(0, group)], prefer="threads")
-        return None if results is None else seconds
+        [(seconds, (_, results))] = self._run([self.runner.group_task(0, group)], prefer="threads")
+        if results is None:
+            return None
+        for trial, folds in zip(group, results, strict=True):
+            self._judge(trial, folds)
+        return seconds
 
     def _fold_seconds(self, trials: list[Trial], n_fits: float) -> float:
         """The mean time of a fit among the workers, as they would compete for the cores."""
         times: list[float] = []
         order = [trials[place] for place in self.random.permutation(len(trials))[:_MOST_PROBES]]
-        wave = min(self.n_workers, self.n_cores)
+        wave, by_number = min(self.n_workers, self.n_cores), {trial.number: trial for trial in order}
         for start in range(0, len(order), wave):
             tasks = [
                 self.runner.fold_task(trial, (start + place) % self.n_folds)
@@ -137,10 +155,12 @@ class _Planner:
             if not start and max(seconds for seconds, _ in results) < _PROBE_SECONDS:
                 # A first fit also pays for imports and fresh memory.
                 results = self._run(tasks)
-            times += [seconds for seconds, _ in results]
+            for seconds, ((number, _), result) in results:
+                times.append(seconds)
+                self._judge(by_number[number], [result])
             self.refit_seconds = float(np.median(times))
             enough = max(_PROBE_SECONDS, _PROBE_SHARE * n_fits * float(np.mean(times)))
-            if len(times) >= _FEWEST_PROBES and sum(times) > enough:
+            if self.has_succeeded and len(times) >= _FEWEST_PROBES and sum(times) > enough:
                 break
         return float(np.mean(times))
 
@@ -206,7 +226,9 @@ class _Planner:
 def make_plan(problem: Problem, began: float) -> Plan:
     setup_seconds, planner = monotonic() - began, _Planner(problem)
     seconds = problem.time_limit
-    if problem.n_candidates < inf:
+    if problem.n_candidates == inf:
+        planner.round_seconds(planner.sample()[:_MOST_PROBES], 0, 1)
+    else:
         candidates, work = planner.sample(), planner.sampler_seconds()
         counts = [count for count, _ in problem.schedule] or [int(problem.n_candidates)]
         planner.random.shuffle(candidates)
@@ -216,6 +238,7 @@ def make_plan(problem: Problem, began: float) -> Plan:
         seconds = min(seconds, setup_seconds + planner.start_seconds + work) + refit * bool(
             problem.search.refit
         )
+    planner.require_success()
     return Plan(
         *(problem.method, problem.space.size, problem.n_candidates, planner.n_folds),
         *(planner.ledger.n_planned * planner.n_folds, problem.schedule, planner.ledger.resource, seconds),

@@ -12,9 +12,9 @@ import joblib
 from riata._core.progress import Meter, Stage, tick
 from riata.estimators import parameters
 from riata.search.ledger import Ledger
+from riata.search.shipment import Shipment, dask_client
 from riata.search.study import NAN_TEXT
 from riata.search.trials import Failure, Trial, best_of
-from riata.search.workers import Shipment, dask_client
 
 # Points that need no earlier values are proposed this many at a time: enough to keep workers busy and to
 # keep a knob's values together, and few enough that a time limit is not spent on proposing.
@@ -121,10 +121,10 @@ class Runner:
                 tick()
         trials = ledger.finished()
         if best_of(trials) is None:
-            self._raise_first_error(trials)
+            self.raise_first_error(trials)
         return trials
 
-    def _raise_first_error(self, trials: list[Trial]) -> None:
+    def raise_first_error(self, trials: list[Trial]) -> None:
         if not trials:
             raise ValueError("the journal's trials are all held by an open Study; tell or close it")
         first = next((trial for trial in trials if trial.error != NAN_TEXT), None)

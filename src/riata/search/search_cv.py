@@ -198,7 +198,8 @@ class SearchCV(MetaEstimatorMixin, Estimator):
     def plan(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Plan:
         """Count the work that `fit` would do with these arguments, and estimate its time.
 
-        It times a sample of the fits, and changes neither this object nor the journal.
+        It times a sample of the fits, and changes neither this object nor the journal. If the whole sample
+        fails, it raises the first error.
 
         Returns
         -------

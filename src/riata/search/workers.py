@@ -1,19 +1,16 @@
-"""Where a search's tasks run when `n_jobs` does not say: on a Dask cluster, or on the idle cores."""
+"""When a search without `n_jobs` moves its tasks to worker processes."""
 
-import io
 import pickle
 import threading
-import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from time import process_time, thread_time
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import joblib
 
-from riata._core.cluster import Parcel, dask_backend, deliver, pickled, withdraw
-from riata._core.memory import require_memory
+from riata._core.memory import has_room
 from riata._core.threads import granted_threads, using_threads
 
 #: Seconds that worker processes take to start and to import scikit-learn.
@@ -32,71 +29,8 @@ _SELF_CONTAINED = {
     *("builtins", "collections", "copyreg", "datetime", "functools", "zoneinfo"),
 }
 
-_sent_from_here: weakref.WeakValueDictionary[str, Parcel] = weakref.WeakValueDictionary()
 
-
-class Shipment:
-    """Objects that go to each of Dask's workers once. A task that holds one carries only its number."""
-
-    def __init__(self, client: Any, objects: Sequence[Any]) -> None:
-        self._objects = list(objects)
-        self._numbers = {id(item): number for number, item in enumerate(self._objects)}
-        self._parcel = Parcel(pickled(self._objects))
-        self._name = deliver(client, self._parcel)
-        _sent_from_here[self._name] = self._parcel
-        self.withdraw = weakref.finalize(self, withdraw, client, self._name)
-
-    def packed(self, task: Any) -> tuple[Callable[..., bytes], tuple[str, bytes], dict[str, Any]]:
-        """A task that does the same, and returns a pickle of the result."""
-        import cloudpickle
-
-        numbers = self._numbers
-
-        class Pickler(cloudpickle.Pickler):
-            def persistent_id(self, value: Any) -> int | None:
-                return numbers.get(id(value))
-
-        stream = io.BytesIO()
-        Pickler(stream, pickle.HIGHEST_PROTOCOL).dump(task)
-        return riata_trial, (self._name, stream.getvalue()), {}
-
-
-def dask_client() -> Any:
-    """None unless joblib's backend is Dask's."""
-    return getattr(dask_backend(), "client", None)
-
-
-def riata_trial(name: str, task: bytes) -> bytes:
-    """Dask names the task after this function. It would send a result's arrays apart, and unaligned."""
-    import cloudpickle
-    from distributed import get_worker
-
-    # joblib runs tasks in the client's process once a cluster has shrunk to one thread.
-    holder: Any = None if name in _sent_from_here else get_worker().plugins[name]
-    objects = (_sent_from_here[name] if holder is None else holder.parcel).open()
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, number: int) -> Any:
-            return objects[number]
-
-    function, arguments, options = Unpickler(io.BytesIO(task)).load()
-    # The cluster's own threads already fill the cores.
-    with using_threads(1):
-        return bytes(cloudpickle.dumps(function(*arguments, **options)))
-
-
-class _Inspector(pickle.Pickler):
-    """Counts the bytes of a pickle without keeping them, and refuses code that is not self-contained."""
-
-    def __init__(self) -> None:
-        self.sizes = sizes = list[int]()
-
-        class Tally:
-            def write(self, content: Any) -> None:
-                sizes.append(memoryview(content).nbytes)
-
-        super().__init__(Tally(), pickle.HIGHEST_PROTOCOL)
-
+class _SelfContained(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         home = (value if isinstance(value, type | FunctionType) else type(value)).__module__
         if home.partition(".")[0] not in _SELF_CONTAINED:
@@ -159,16 +93,13 @@ class IdleCores:
         backend = joblib.parallel.get_active_backend()[0]
         if not isinstance(backend, joblib.parallel.LokyBackend) or backend.nesting_level:
             return 1
-        inspector = _Inspector()
+        sizes: list[int] = []
+        tally = SimpleNamespace(write=lambda content: sizes.append(memoryview(content).nbytes))
         try:
-            inspector.dump(self._objects)
+            _SelfContained(tally, pickle.HIGHEST_PROTOCOL).dump(self._objects)
         except Exception:
             return 1
         with using_threads(None):
             cores = granted_threads()
-        size = _WORKER_BYTES + _WORKER_COPIES * sum(inspector.sizes)
-        for count in range(cores, 1, -1):
-            with suppress(MemoryError):
-                require_memory(count * size, "the workers", "use fewer")
-                return count
-        return 1
+        size = _WORKER_BYTES + _WORKER_COPIES * sum(sizes)
+        return next((count for count in range(cores, 1, -1) if has_room(count * size)), 1)

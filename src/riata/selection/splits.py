@@ -64,7 +64,8 @@ def make_folds(
         folds.append(fold := _fold(number, n if kept is None else len(kept), split))
         held += _FOLD_BYTES + fold.test.nbytes + (0 if fold.listed_train is None else fold.train.nbytes)
         if len(folds).bit_count() == 1:
-            size = held * max(count / len(folds), 1)
+            # A list of unknown length may well double.
+            size = held * (count / len(folds) - 1 if count else 1)
             require_memory(size, "cv's {:,} folds", "use fewer", max(count, len(folds)))
     folds = [fold for fold in folds if len(fold.test)]
     if not folds:
