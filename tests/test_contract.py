@@ -36,24 +36,17 @@ SOLVER_PARAMETERS = {"solver", "precompute", "selection", "algorithm", "dual", "
 # By class name: the parameters and fitted attributes of its namesake that it lacks for a reason of its own.
 LEFT_OUT = {}
 # By class name: {check: the numerical rule that forces the waiver}.
-WAIVED_CHECKS = {
-    "PegasosClassifier": {
-        f"check_sample_weight_equivalence_on_{kind}_data": "random steps count weights in distribution"
-        for kind in ("dense", "sparse")
-    }
-}
+WAIVED_CHECKS = {}
 # These draw rows, so whole weights equal repeated rows only in distribution.
 RESAMPLING = [
     kind for kind in ESTIMATORS if kind.__name__.startswith(("Bagging", "RandomForest", "AdaBoostReg"))
 ]
+# Their batches draw rows too, and their sums are in float32, so a check may pass on one processor alone.
+NETWORKS = [riata.MLPClassifier, riata.MLPRegressor]
+RESAMPLING += NETWORKS
 for kind in (kind for kind in RESAMPLING if "Boost" not in kind.__name__):
     checks = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
     WAIVED_CHECKS[kind.__name__] = dict.fromkeys(checks, "a weight is a count in distribution")
-# Their batches draw rows too, and their sums are in float32.
-NETWORKS = [riata.MLPClassifier, riata.MLPRegressor]
-RESAMPLING += NETWORKS
-for kind in NETWORKS:
-    WAIVED_CHECKS[kind.__name__] = WAIVED_CHECKS["PegasosClassifier"]
 # No rule says when a network has converged, and on these few rows it would learn for ever.
 pytestmark = pytest.mark.filterwarnings("ignore:Training was still making progress")
 

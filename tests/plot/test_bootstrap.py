@@ -115,8 +115,10 @@ def test_any_table_gives_one_result_and_a_rare_level_is_no_error(table):
 
 def test_what_cannot_be_guessed_or_resampled_is_named(table):
     X, y = table
-    with pytest.raises(ValueError, match=r"knob must name a parameter of KNeighborsRegressor.*n_neighbors"):
+    with pytest.raises(ValueError, match=r"KNeighborsRegressor has no usual knob; pass knob.*n_neighbors"):
         parts(KNeighborsRegressor(), X, y)
+    with pytest.raises(ValueError, match=r"knob must name a parameter of KNeighborsRegressor.*got 'k'"):
+        parts(KNeighborsRegressor(), X, y, knob="k")
     with pytest.raises(ValueError, match="values must list the values of n_neighbors"):
         parts(KNeighborsRegressor(), X, y, knob="n_neighbors")
     with pytest.raises(ValueError, match="offset"):

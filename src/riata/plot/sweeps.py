@@ -85,7 +85,11 @@ def read_sweep(model: Any, knob: str | None, values: Any, X: Any, y: Any, n_clas
             values = grid[np.unique(np.linspace(0, len(grid) - 1, _USUAL_VALUES).round().astype(int))]
     options = model.get_params()
     knob = knob or next((name for name in knobs if name in options), None)
-    if knob is None or knob not in options:
+    if knob is None:
+        raise ValueError(
+            f"{name} has no usual knob; pass knob, one of {sorted(options)}, and the values to try"
+        )
+    if knob not in options:
         raise ValueError(f"knob must name a parameter of {name}, one of {sorted(options)}; got {knob!r}")
     if values is None:
         raise ValueError(f"values must list the values of {knob} to try, simplest model first")
