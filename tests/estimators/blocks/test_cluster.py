@@ -42,6 +42,15 @@ def tasks_by_worker(stream, name):
     return Counter(task["worker"] for task in stream.data if name in str(task["key"]))
 
 
+@pytest.mark.parametrize(
+    ("model", "width"), [(riata.Lasso(), 4095), (riata.Ridge(), 2600), (riata.LogisticRegression(), 2600)]
+)
+def test_a_fit_that_would_kill_a_worker_is_refused_before_x_is_read(client, model, width):
+    X = da.zeros((40, width), chunks=(10, width)).map_blocks(lambda _: 1 / 0, meta=np.empty((0, 0)))
+    with pytest.raises(MemoryError, match=r"would need about [\d.]+ GiB of a Dask worker that has 0.93"):
+        model.fit(X, da.arange(40, chunks=10) % 2)
+
+
 def test_fits_on_workers_are_as_in_memory(client, table):
     frame, y = table
     X = dd.from_pandas(frame, 6)

@@ -20,6 +20,10 @@ Block = dict[str, Any]
 _MOST_MERGED = 8
 #: The most numbers in one task's result (128 MiB). Results this large are merged two at a time.
 MOST_NUMBERS = 4096**2
+# A task holds this many copies of its result, and this many more of the one matrix that it is factoring.
+_RESULT_COPIES, _MATRIX_COPIES = 3, 9
+# What a worker takes besides, with a block or two of usual size. A task under a tenth of that goes unasked.
+_WORKER_BYTES = 400_000_000
 
 
 class UnevenBlocksError(ValueError):
@@ -182,6 +186,21 @@ class Blocks:
         self.parts = {name: _recut(pieces, sizes[name], wanted) for name, pieces in self.parts.items()}
         for name, value in held.items():
             self.parts[name] = [delayed(_joined([span], value), traverse=False) for span in self.spans()]
+
+    def require_workers_hold(self, width: int, n_folds: int = 1) -> None:
+        """Raise if tasks on a `width` by `width` matrix for each fold would have Dask kill a worker."""
+        task = 8 * width**2 * (_RESULT_COPIES * n_folds + _MATRIX_COPIES)
+        client = getattr(self.scheduler, "__self__", None)
+        if 10 * task < _WORKER_BYTES or not hasattr(client, "scheduler_info"):
+            return
+        for worker in cast(Any, client).scheduler_info()["workers"].values():
+            n_tasks, limit = min(worker["nthreads"], len(self._starts())), worker["memory_limit"]
+            if limit and (need := _WORKER_BYTES + n_tasks * task) > limit:
+                raise MemoryError(
+                    f"a {width:,} by {width:,} matrix for {n_folds:,} fold(s) on {n_tasks} thread(s) would "
+                    f"need about {need / 2**30:,.2f} GiB of a Dask worker that has {limit / 2**30:,.2f}; use "
+                    "fewer columns or folds, or workers with more memory or fewer threads"
+                )
 
     def spans(self) -> list[tuple[int, int]]:
         assert self.sizes is not None

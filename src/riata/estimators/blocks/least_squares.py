@@ -64,7 +64,9 @@ def least_squares_training(
         return condense(X, targets, weight, block_folds(block), n_folds, columns.features.names)
 
     p = columns.width
-    folds = blocks.reduce(condensed, merged_groups, size=n_folds * (p + int(np.prod(target_shape))) ** 2)
+    width = p + int(np.prod(target_shape))
+    blocks.require_workers_hold(width, n_folds)
+    folds = blocks.reduce(condensed, merged_groups, size=n_folds * width**2)
     require_rows(folds)
     read_weight([fold is not None for fold in folds], n_folds)
     folds, has_offset = [fold for fold in folds if fold], "offset" in blocks.parts | blocks.constants
@@ -72,8 +74,8 @@ def least_squares_training(
     whole = cast(Condensed, merged(folds))
 
     def fields(parts: list[Condensed], origin: Floats | float = 0.0) -> dict[str, Any]:
-        height = 2 * len(whole.anchor) + 1
-        X, y = np.empty((len(parts), height, p)), np.empty((len(parts), height, len(whole.anchor) - p))
+        height = 2 * width + 1
+        X, y = np.empty((len(parts), height, p)), np.empty((len(parts), height, width - p))
         weight = np.empty((len(parts), height))
         for number, part in enumerate(parts):
             rows, weight[number] = stand_in(replace(part, anchor=part.anchor - origin))

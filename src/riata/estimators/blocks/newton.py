@@ -147,6 +147,7 @@ class _BlockSample(RowSample):
     def __init__(self, training: "NewtonTraining", shares: Floats) -> None:
         self.blocks, self.read, self.family = training.blocks, training.reader(shares), training.family
         p, n_targets = training.columns.width, training.targets.shape[1]
+        self.blocks.require_workers_hold((p + 1) * (n_targets if self.family.coupled else 1))
         found = self.blocks.reduce(partial(_condensed, self.read), merged, size=(p + 2 * n_targets) ** 2)
         rows, weight = stand_in(found)
         X, targets = np.ascontiguousarray(rows[:, :p]), rows[:, p : p + n_targets]
