@@ -16,7 +16,7 @@ from libc.string cimport memset
 
 from riata._core cimport vector
 from riata.linear._direct cimport (
-    FITTED, NEEDS_SOLVER, UNUSABLE, Request, blank_request, solve_alone, solve_pooled,
+    FITTED, NEEDS_ROWS, NEEDS_SOLVER, UNUSABLE, Request, blank_request, solve_alone, solve_pooled,
 )
 from riata.neighbors._single cimport Single, fit_single, single_scratch
 from riata.svm._epoch cimport Epoch, epoch_scratch, run_epoch
@@ -38,6 +38,8 @@ ctypedef int (*Work)(void* job) except -1
 
 # A gap this small is rounding, so it counts as converged whatever `tol` asks.
 cdef double ROUNDING_GAP = 1e-12
+# A path with a larger gap than this at any knot has not converged.
+cdef double PATH_GAP = 1e-6
 # Squares of y must neither overflow nor underflow.
 cdef double LARGEST_TARGET = 1e150
 # A local fit of more multiplications than this takes long enough to need a look at Ctrl-C.
@@ -136,8 +138,15 @@ cdef int solve_on_rows(Request* request) except -1:
     return OK
 
 
+cdef int checked(int verdict, const Request* request) noexcept nogil:
+    """A path that passed over a column as a duplicate of another is finished on the rows."""
+    if verdict == FITTED and request.alphas != NULL and not request.gap <= ROUNDING_GAP:
+        return NEEDS_ROWS
+    return verdict
+
+
 cdef int solve_large(void* request) except -1:
-    cdef int verdict = solve_alone(<Request*>request)
+    cdef int verdict = checked(solve_alone(<Request*>request), <Request*>request)
     if verdict == FITTED or verdict == UNUSABLE:
         return OK if verdict == FITTED else BAD_VALUE
     return solve_wide(request)
@@ -154,7 +163,7 @@ cdef Status solve(Request* request) noexcept nogil:
     if not request.is_gram:
         if not (are_targets(request.y, request.n_rows) and are_weights(request.weight, request.n_rows)):
             return BAD_VALUE
-    cdef int verdict = solve_pooled(request)
+    cdef int verdict = checked(solve_pooled(request), request)
     if verdict == FITTED or verdict == UNUSABLE:
         return OK if verdict == FITTED else BAD_VALUE
     return guarded(solve_large if verdict == NEEDS_SOLVER else solve_wide, request)
@@ -219,7 +228,7 @@ cdef Status lars_en_path(
     if status != OK:
         return status
     n_knots[0] = request.n_solved
-    return OK if alphas[request.n_solved - 1] <= least_alpha else NOT_CONVERGED
+    return OK if alphas[request.n_solved - 1] <= least_alpha and request.gap <= PATH_GAP else NOT_CONVERGED
 
 
 cdef Status pegasos_epoch(

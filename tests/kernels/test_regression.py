@@ -81,6 +81,17 @@ def test_columns_too_alike_for_their_gram_matrix_are_settled_on_the_rows():
     assert_allclose(fit.coef, [1 - 1e7, 1e7], rtol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:The path to")
+@pytest.mark.parametrize("n_copies", [1, 30_000], ids=["pooled", "alone"])
+def test_a_path_on_columns_too_alike_is_finished_on_the_rows(n_copies):
+    x, difference = np.tile(np.random.default_rng(0).normal(size=(2, 50)), n_copies)
+    X, y = np.column_stack([x, x + 1e-7 * difference]), x + difference
+    path = kernels.lars_en_path(X, y, alpha=1e-9, standardize=False)
+    lasso = kernels.lasso(X, y, 1e-9)
+    assert_allclose(X @ path.coef[-1], X @ lasso.coef, atol=1e-2)
+    assert lasso.coef[1] > 1e6
+
+
 def test_running_out_of_rounds_warns_at_the_callers_line():
     X, y = data.regression(12, 20, correlation=0.5)
     with pytest.warns(RuntimeWarning, match="max_iter=1,") as rows:

@@ -329,7 +329,8 @@ def lars_en_path(
         room = min(4 * room, most)
     if status == NOT_CONVERGED and size < room:
         message = (
-            f"The path stalled among tied columns at alpha={alphas[size - 1]:g}; use elastic_net below it."
+            f"The path to alpha={alphas[size - 1]:g} is not exact, since some columns are tied or agree to "
+            "six digits. Use elastic_net, which resolves them."
         )
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     gain = 1 + l2 * corrected
