@@ -14,6 +14,7 @@ from riata.estimators.base import Estimator
 from riata.estimators.explained import ExplainedLinear
 from riata.estimators.features import read_features
 from riata.estimators.rows import read_offset
+from riata.estimators.tables.layout import Layout
 
 
 def add_offset(link: Floats, offset: Any, required: bool, n_outputs: int) -> None:
@@ -30,6 +31,19 @@ class LinearModel(ExplainedLinear, Estimator):
     intercept_: Any
     _needs_offset = False
     _held_out_offset: Floats | None = None
+
+    @property
+    def column_effects_(self) -> Floats:
+        """The size of `coef_` for each of X's own columns, for ``SelectFromModel``'s ``importance_getter``.
+
+        A column of categories gets the widest difference among its coefficients and zero.
+        """
+        self._require_fitted()
+        if self._layout is None:
+            return np.abs(self.coef_)
+        starts = Layout(**self._layout).starts()[:-1]
+        highest, lowest = (side.reduceat(side(self.coef_, 0), starts, -1) for side in (np.maximum, np.minimum))
+        return np.asarray(highest - lowest)
 
     def _hold_out(self, offset: Floats | None) -> None:
         """Ready this model for a scorer, which calls `predict` with encoded rows and without their offset."""
