@@ -42,8 +42,8 @@ class LinearModel(ExplainedLinear, Estimator):
         if self._layout is None:
             return np.abs(self.coef_)
         starts = Layout(**self._layout).starts()[:-1]
-        highest, lowest = (side.reduceat(side(self.coef_, 0), starts, -1) for side in (np.maximum, np.minimum))
-        return np.asarray(highest - lowest)
+        highest = np.maximum.reduceat(np.maximum(self.coef_, 0), starts, axis=-1)
+        return np.asarray(highest - np.minimum.reduceat(np.minimum(self.coef_, 0), starts, axis=-1))
 
     def _hold_out(self, offset: Floats | None) -> None:
         """Ready this model for a scorer, which calls `predict` with encoded rows and without their offset."""
