@@ -43,7 +43,7 @@ kernels = {
   'linear': [
     '_quadratic', '_cholesky', '_screen', '_working_set', '_descent', '_path',
     '_lars', '_direct', '_losses', '_coupled', '_newton', '_chances', '_unpack', '_leave_out', '_evidence',
-    '_lapack',
+    '_lapack', '_eigen',
   ],
   'svm': ['_rows', '_objective', '_machine', '_sweeps', '_newton', '_steps', '_epoch', '_kernels', '_smo'],
   'neighbors': [

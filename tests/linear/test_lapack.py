@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from riata.linear import _lapack
+from riata.linear import _eigen, _lapack
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(1, 70), st.sampled_from("CF"))
@@ -25,13 +25,14 @@ def test_each_factorisation_rebuilds_its_matrix(seed, n, order):
     assert_allclose(_lapack.invert_triangle(upper) @ upper, identity, atol=1e-10)
     assert_allclose(_lapack.solve_triangle(upper, upper), identity, atol=1e-10)
     assert_allclose(_lapack.solve_triangle(upper, gram, transposed=True), upper, atol=1e-10)
-    values, vectors, _ = _lapack.eigenpairs(gram)
-    assert_allclose(vectors * values @ vectors.T, gram, atol=1e-10)
+    least, largest = np.linalg.eigvalsh(gram)[[0, -1]]
+    assert _lapack.least_eigenvalue_exceeds(gram, 0, 0.99 * least / largest)
+    assert not _lapack.least_eigenvalue_exceeds(gram, 2 * largest, 0.51 * least / largest)
     left, values, right, _ = _lapack.jacobi_svd(upper)
     assert_allclose(left * values @ right.T, upper, atol=1e-10)
 
 
-@pytest.mark.parametrize("function", [_lapack.cholesky, _lapack.eigenpairs, _lapack.jacobi_svd])
+@pytest.mark.parametrize("function", [_lapack.cholesky, _eigen.eigenpairs, _lapack.jacobi_svd])
 def test_another_thread_runs_during_a_factorisation(function):
     # NumPy keeps the GIL while it copies so few numbers, and this interval forces no thread to yield it.
     matrix, begun, seen, usual = np.eye(20, order="F"), threading.Event(), [], sys.getswitchinterval()

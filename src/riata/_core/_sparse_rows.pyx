@@ -1,14 +1,20 @@
 """A matrix in compressed sparse rows: its products, and its columns for the solvers that need those."""
 
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from riata._core._workspace cimport Workspace, piece_start, pieces_for
+from riata._core.blas cimport add_products
 from riata._core.vector cimport add_scaled, fill, indexed_dot, prefetch
 
 import numpy as np
 
 # Entries whose places are fetched before they are needed, since the processor cannot guess them.
 cdef Py_ssize_t AHEAD = 24
+# A row with more than one entry in this many columns costs less through BLAS, zeros and all.
+cdef Py_ssize_t FULL = 8
+# Full rows wait for BLAS until there are this many.
+cdef Py_ssize_t SLAB = 128
 
 
 cdef struct Product:
@@ -103,6 +109,53 @@ cdef class SparseRows(Workspace):
                 ends[j] = total
             self.share(place_entries, &job, n_pieces)
         return block[:2 * n_entries].view(np.float64), block[2 * n_entries:], starts
+
+    def column_sums(self, Py_ssize_t n_columns):
+        """Σ weight·x and Σ weight·x² for each column, as two rows. No row may repeat an index."""
+        cdef Py_ssize_t i, at
+        cdef double term
+        result = np.zeros((n_columns, 2))
+        cdef double[:, ::1] sums = result
+        with nogil:
+            for i in range(self.weight.shape[0]):
+                for at in range(self.starts[i], self.starts[i + 1]):
+                    term = self.weight[i] * self.values[at]
+                    sums[self.columns[at], 0] += term
+                    sums[self.columns[at], 1] += term * self.values[at]
+        return result.T.copy()
+
+    def gram(self, Py_ssize_t p, const double[::1] left):
+        """XᵀWX and XᵀW·left, for p columns. Each row's indices must rise."""
+        cdef Py_ssize_t i, j, at, other, start, stop, top, waiting = 0, n = self.weight.shape[0]
+        products, pulled = np.zeros((p, p)), np.zeros(p)
+        cdef double[:, ::1] out = products, slab = np.empty((min(SLAB, n), p))
+        cdef double[::1] along = pulled
+        cdef double* line
+        cdef double term, root
+        with nogil:
+            for i in range(n):
+                start, stop = self.starts[i], self.starts[i + 1]
+                for at in range(start, stop):
+                    along[self.columns[at]] += self.weight[i] * left[i] * self.values[at]
+                if (stop - start) * FULL > p:
+                    line, root, waiting = &slab[waiting, 0], sqrt(self.weight[i]), waiting + 1
+                    fill(line, 0, p)
+                    for at in range(start, stop):
+                        line[self.columns[at]] = root * self.values[at]
+                else:
+                    for at in range(start, stop):
+                        line, term = &out[self.columns[at], 0], self.weight[i] * self.values[at]
+                        for other in range(start, at + 1):
+                            line[self.columns[other]] += term * self.values[other]
+                if waiting == SLAB or (waiting and i == n - 1):
+                    add_products("N", p, p, waiting, 1, &slab[0, 0], p, &slab[0, 0], p, &out[0, 0], p)
+                    waiting = 0
+                self.tick(<double>(stop - start) * (stop - start + 4))
+            for top in range(0, p, 32):
+                for i in range(top + 32):
+                    for j in range(max(top, i + 1), min(top + 32, p)):
+                        out[i, j] = out[j, i]
+        return products, pulled
 
     def gram_times(self, const double[::1] vector, double level):
         """For u = weight∘(X·vector − level), returns Xᵀu and Σu, from one pass over the rows."""

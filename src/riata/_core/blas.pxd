@@ -32,9 +32,10 @@ cdef inline void combinations(
 ) noexcept nogil:
     """Set each vector b of `out` to Σ_c scale[b·count + c]·vector c."""
     cdef double one = 1, zero = 0
+    cdef int scale_stride = max(count, 1)
     dgemm(
         "N", "N", &length, &n_out, &count, &one,
-        <double*>vectors, &stride, <double*>scale, &count, &zero, out, &out_stride,
+        <double*>vectors, &stride, <double*>scale, &scale_stride, &zero, out, &out_stride,
     )
 
 

@@ -20,4 +20,5 @@ load_kernels(
     "_leave_out",
     "_evidence",
     "_lapack",
+    "_eigen",
 )

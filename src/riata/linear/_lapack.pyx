@@ -3,9 +3,15 @@
 Each takes any arrays, and works on Fortran-ordered copies. Triangles are upper ones.
 """
 
-from scipy.linalg.cython_lapack cimport dgejsv, dpotrf, dpstrf, dsyevd, dtrtri, dtrtrs
+from libc.math cimport sqrt
+from scipy.linalg.cython_lapack cimport dgejsv, dpotrf, dpstrf, dtrtri, dtrtrs
+
+from riata._core.vector cimport dot, larger
 
 from numpy import array, empty, float64, intc
+
+# Steps of the power method. Each brings the estimate of the largest eigenvalue nearer, from below.
+cdef Py_ssize_t POWER_STEPS = 3
 
 
 cdef object square(matrix, copy=True):
@@ -66,17 +72,27 @@ def solve_triangle(upper, right, bint transposed=False):
     return result
 
 
-def eigenpairs(symmetric):
-    """Rising eigenvalues, their vectors as columns, and whether the search failed."""
-    vectors = square(symmetric)
-    values = empty(len(vectors))
-    cdef double[::1, :] a = vectors
-    cdef int failed, n = a.shape[0], n_work = 2 * len(values) * (len(values) + 32), n_integers = 5 * n + 3
-    cdef double[::1] w = values, work = empty(n_work)
-    cdef int[::1] integers = empty(n_integers, intc)
+def least_eigenvalue_exceeds(symmetric, double size, double share):
+    """Whether it exceeds this share of both `size` and an estimate of the largest, for a Cholesky's price."""
+    cdef double[::1, :] a = square(symmetric)
+    cdef int i, failed, n = a.shape[0]
+    cdef double[:, ::1] vectors = empty((2, n))
+    cdef double length, unit
     with nogil:
-        dsyevd("V", "U", &n, &a[0, 0], &n, &w[0], &work[0], &n_work, &integers[0], &n_integers, &failed)
-    return values, vectors, failed
+        for i in range(n):
+            size, vectors[0, i] = larger(size, a[i, i]), 1 / sqrt(n)
+        unit = size
+        for _ in range(POWER_STEPS):
+            for i in range(n):
+                vectors[1, i] = dot(&a[0, i], &vectors[0, 0], n) / unit
+            length = sqrt(dot(&vectors[1, 0], &vectors[1, 0], n))
+            size = larger(size, unit * length)
+            for i in range(n):
+                vectors[0, i] = vectors[1, i] / length
+        for i in range(n):
+            a[i, i] -= share * size
+        dpotrf("L", &n, &a[0, 0], &n, &failed)
+    return not failed
 
 
 def jacobi_svd(matrix):

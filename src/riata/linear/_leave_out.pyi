@@ -1,12 +1,21 @@
 from riata._core.arrays import Floats
 
-def left_out_errors(
-    error: Floats,
-    residual: Floats,
-    returned: Floats,
-    weight: Floats,
-    leverage: Floats,
-    counted: Floats,
-    n_outputs: int,
-    by_row: bool,
-) -> tuple[Floats, Floats, Floats]: ...
+class LeftOutErrors:
+    def __init__(
+        self,
+        targets: Floats,
+        weight: Floats,
+        projections: Floats,
+        eigenvalues: Floats,
+        alphas: Floats,
+        *,
+        unit: float,
+        level: float,
+        noise: float,
+        spare_rows: int,
+        generalised: bool,
+        per_target: bool,
+    ) -> None: ...
+    def over(
+        self, scores: Floats, top: int, losses: Floats | None, errors: Floats | None
+    ) -> tuple[Floats, Floats]: ...

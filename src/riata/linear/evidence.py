@@ -59,9 +59,8 @@ class Evidence:
                 "or a sample_weight that counts them"
             )
         self.count = count + 2 * (hyperpriors.noise_shape + hyperpriors.prior_shape)
-        pivots = spectrum.triangle.root[np.arange(k), spectrum.triangle.pivots[:k]]
         volume = (
-            np.log(pivots).sum() + (k * np.log(unit) + problem.centred * np.log(unit * problem.total)) / 2
+            spectrum.free_volume() + (k * np.log(unit) + problem.centred * np.log(unit * problem.total)) / 2
         )
         constant = -volume - count / 2 * np.log(2 * np.pi) - self.count / 2
         self.curve = EvidenceCurve(

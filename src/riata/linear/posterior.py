@@ -46,14 +46,14 @@ class Posterior:
             return cls(root[:p], kept, prior_variance, zero, zero, np.empty((0, 0)), np.empty((p, 0)))
         [group] = compression.groups
         view = group.view
-        inverse = np.zeros((view.stored.shape[1], len(group.pivots)))
+        inverse = np.zeros((view.stored.shape[1], group.inverse.shape[1]))
         inverse[group.pivots] = group.inverse
         columns = view.rows(0, p)
         if isinstance(columns, np.ndarray):
             columns = columns.copy(order="K") if np.may_share_memory(columns, view.stored) else columns
         else:
             columns = (columns.data.copy(), columns.indices.copy(), columns.indptr.copy())
-        root = root[: len(kept) + len(group.pivots)]
+        root = root[: len(kept) + inverse.shape[1]]
         weight = np.where(np.isin(np.arange(p), kept), 0, 1 / spectrum.problem.metric)
         return cls(root, kept, prior_variance, weight, view.left, inverse, columns)
 

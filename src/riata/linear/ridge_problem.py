@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from riata._core._sparse_rows import SparseRows
 from riata._core.arrays import Floats, Matrix
+from riata._core.compressed import canonical_rows
 from riata._core.design import DesignMatrix, require_usable
 from riata._core.moments import Moments, row_moments
 from riata.linear.problem import GRAM_LIMIT
@@ -39,8 +41,8 @@ def _column_moments(
     """As in `DesignMatrix.view`, but sparse rows are not turned into columns if no mean could cancel."""
     if isinstance(X, sparse.csr_array) and X.has_canonical_format:
         with np.errstate(all="ignore"):
-            mean = share @ X
-            variance = share @ sparse.csr_array((X.data * X.data, X.indices, X.indptr), X.shape) - mean * mean
+            mean, squares = SparseRows(X, share).column_sums(X.shape[1])
+            variance = squares - mean * mean
             if (mean * mean <= _NEAR_ZERO**2 * variance).all():
                 require_usable(X, mean, variance, names)
                 return np.zeros_like(mean), mean, variance
@@ -126,7 +128,7 @@ class RidgeProblem:
         if isinstance(X, np.ndarray):
             rest = self.mean if centre is None else self._rest
         else:
-            X, rest = X.tocsr(), self._rest * self.centred
+            X, rest = canonical_rows(X), self._rest * self.centred
         return ShiftedMatrix(X, centre, np.ones(X.shape[0]), rest, self.weight)
 
     def transposed(self, columns: Mask) -> ShiftedMatrix:
@@ -136,11 +138,15 @@ class RidgeProblem:
         """
         X, centre = self._stored
         ones, weight = np.ones(X.shape[0]), np.where(columns & (self.squares > 0), 1 / self.metric, 0)
-        row = X[self.anchor] if isinstance(X, np.ndarray) else X[[self.anchor]].toarray()[0]
-        row = row.astype(np.float64) * self.centred
+        if not isinstance(X, np.ndarray):
+            X = canonical_rows(X.T)
+            return ShiftedMatrix(
+                X, None, X @ (self.centred * np.eye(1, len(ones), self.anchor)[0]), ones, weight
+            )
+        row = X[self.anchor].astype(np.float64) * self.centred
         if centre is not None:
             return ShiftedMatrix(X.T, row[:, None], np.zeros_like(row), ones, weight)
-        return ShiftedMatrix(X.T if isinstance(X, np.ndarray) else X.T.tocsr(), None, row, ones, weight)
+        return ShiftedMatrix(X.T, None, row, ones, weight)
 
     @cached_property
     def products(self) -> tuple[Floats, Floats, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas
 
+from riata._core._sparse_rows import SparseRows
 from riata._core.arrays import Floats, Matrix
 from riata._core.threads import checkpoint, pieces, thread_map
 
@@ -17,8 +18,6 @@ Span = tuple[int, int]
 _BLOCK = 1 << 17
 # Blocks of fewer rows than this keep BLAS from its full speed.
 _FEWEST_ROWS = 256
-# A sparse row that is fuller than this costs less through BLAS, zeros and all.
-_BLAS_DENSITY = 1 / 16
 # The threads' accumulators may hold this many numbers together; two are always allowed.
 _ACCUMULATED = 1 << 21
 
@@ -35,6 +34,7 @@ class ShiftedMatrix:
 
     `centre` broadcasts against a dense matrix and is subtracted before any product, so it may be large.
     The rank-one term is subtracted afterwards, which keeps sparse rows sparse, so it must be modest.
+    A sparse matrix is in canonical rows.
     """
 
     stored: Matrix
@@ -131,11 +131,10 @@ class ShiftedMatrix:
 
         def term(span: Span) -> list[Floats]:
             block, rows = self.rows(*span), slice(*span)
-            if isinstance(block, np.ndarray):
-                block = block if plain else block * root[rows, None]
-                return [block.T @ block, left[rows] @ block]
-            block = block if plain else sparse.diags_array(root[rows]) @ block
-            return [_sparse_gram(block), block.T @ left[rows]]
+            if not isinstance(block, np.ndarray):
+                return list(SparseRows(block, self.weight[rows].copy()).gram(p, self.left[rows].copy()))
+            block = block if plain else block * root[rows, None]
+            return [block.T @ block, left[rows] @ block]
 
         def cut(top: int, bottom: int) -> list[Span]:
             dense = isinstance(self.stored, np.ndarray)
@@ -145,18 +144,11 @@ class ShiftedMatrix:
         length = np.sqrt(gram.diagonal() + (left @ left) * self.right**2)
         along -= (left @ left) / 2 * self.right
         if along.any():
-            gram -= np.column_stack([along, self.right]) @ np.vstack([self.right, along])
+            gram = less_both_ways(gram, along, self.right)
         return gram, length
 
 
-def _sparse_gram(matrix: sparse.csr_array) -> Floats:
-    p = matrix.shape[1]
-    is_full = np.diff(matrix.indptr) > _BLAS_DENSITY * p
-    thin = matrix[~is_full] if is_full.any() else matrix
-    gram: Floats = (thin.T.tocsr() @ thin).toarray()
-    full = np.flatnonzero(is_full)
-    for top, bottom in blocks(0, len(full), p, p):
-        checkpoint()
-        block = matrix[full[top:bottom]].toarray()
-        gram += block.T @ block
-    return gram
+def less_both_ways(symmetric: Floats, u: Floats, v: Floats) -> Floats:
+    """symmetric − u·vᵀ − v·uᵀ, written over a C-ordered matrix."""
+    pair, swapped = np.array([u, v]), np.array([v, u])
+    return np.asarray(blas.dgemm(-1, pair.T, swapped.T, 1, symmetric.T, trans_b=True, overwrite_c=True).T)

@@ -4,19 +4,18 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg import lapack
 
 from riata._core.arrays import Floats, Indices
 from riata._core.memory import require_memory
-from riata._core.threads import checkpoint, interruptible
-from riata.linear._lapack import eigenpairs, jacobi_svd, solve_triangle
-from riata.linear.compression import compress
+from riata._core.threads import interruptible
+from riata.linear._lapack import solve_triangle
+from riata.linear.compression import Compression, RowAxes
 from riata.linear.ridge_problem import Mask, RidgeProblem
+from riata.linear.shifted import Span
+from riata.linear.singular import principal_axes, row_basis, singular
 from riata.linear.triangle import EPSILON, ROUNDING, Triangle, scale_bands, triangulate
 
-# The quicker decompositions have errors relative to their largest value, so they serve up to this ratio.
-_WIDEST_RATIO = 1e6
 # The targets' projections are refined once rounding errors may have grown by more than this.
 _REFINE_BEYOND = 1e3
 _MOST_REFINEMENTS = 4
@@ -24,6 +23,8 @@ _MOST_REFINEMENTS = 4
 _STAGE = 1e6
 # A coefficient is not identified if a dependent column leans on its column by more than this share.
 _LEANING = 1e-7
+# A column whose own errors are a larger share of its length than this counts as that much longer.
+_MOST_NOISE = 1e-5
 # The square matrices that a decomposition holds at once, at the least.
 _SQUARES = 5
 
@@ -38,9 +39,14 @@ def triangle_of(problem: RidgeProblem) -> Triangle:
         # The columns' means are rounded, and what they miss must not count as a new direction.
         return pulled, crossed - np.outer(sums, sums / problem.total) * problem.centred
 
-    # A value far from zero was rounded when it was stored, however little it varies.
-    noise = ROUNDING * length + EPSILON / 2 * np.sqrt(problem.total) * np.abs(problem.mean)
-    return triangulate(gram, length, noise, bands, problem.n_rows - problem.centred, measure)
+    return triangulate(gram, length, _noise(problem), bands, problem.n_rows - problem.centred, measure)
+
+
+def _noise(problem: RidgeProblem) -> Floats:
+    """The length of each column's errors. A value far from zero was rounded when it was stored."""
+    return np.asarray(
+        ROUNDING * problem.products[1] + EPSILON / 2 * problem.total**0.5 * np.abs(problem.mean)
+    )
 
 
 def _project(problem: RidgeProblem, triangle: Triangle) -> tuple[Floats, Floats]:
@@ -66,49 +72,12 @@ def _project(problem: RidgeProblem, triangle: Triangle) -> tuple[Floats, Floats]
     return projections, np.maximum(residual, 0) * (not saturated)
 
 
-def _singular(matrix: Floats, pivots: Indices) -> tuple[Floats, Floats, Floats, float]:
-    """left, values, right with matrix = left·diag(values)·rightᵀ, and the growth of rounding errors.
-
-    The matrix is triangular on its `pivots`. Each value is accurate relative to itself, in any units.
-    """
-    if not len(matrix):
-        return np.empty((0, 0)), np.empty(0), matrix.T, 1
-    checkpoint()
-    heights = np.abs(matrix).max(axis=1)
-    if heights.max() < np.sqrt(_WIDEST_RATIO) * heights.min():
-        squares, left, failed = eigenpairs(matrix @ matrix.T)
-        if not failed and squares[-1] / _WIDEST_RATIO < squares[0]:
-            values = np.sqrt(squares)
-            return left, values, matrix.T @ (left / values), squares[-1] / squares[0]
-    checkpoint()
-    if heights.max() < _WIDEST_RATIO * heights.min():
-        right, values, left = np.linalg.svd(matrix.T, full_matrices=False)
-        if values[0] < _WIDEST_RATIO * values[-1]:
-            return left.T, values, right, values[0] / values[-1]
-    # Jacobi's method, after pivoting on rows and columns: Drmač and Veselić (2008).
-    basis, upper = _row_basis(matrix, pivots)
-    checkpoint()
-    right, values, left, failed = jacobi_svd(upper)
-    if failed:
-        raise np.linalg.LinAlgError("the singular values of X did not converge")
-    return left, values, basis @ right, 1
-
-
-def _row_basis(matrix: Floats, pivots: Indices) -> tuple[Floats, Floats]:
-    """The QR factors of matrixᵀ. Reflecting onto the pivots keeps even the tiny entries of Q accurate."""
-    order = np.append(pivots, np.delete(np.arange(matrix.shape[1]), pivots))
-    basis, upper = linalg.qr(
-        matrix.take(order, axis=1).T, mode="economic", overwrite_a=True, check_finite=False
-    )
-    return np.asarray(basis[np.argsort(order)]), np.asarray(upper)
-
-
 class Spectrum:
     """Directions for the coefficients whose fitted values are orthonormal, and that the penalty keeps apart.
 
     At a penalty alpha, the fit keeps eigenvalue / (eigenvalue + alpha) of each target's projection on a
     direction. The first `n_free` directions are unpenalised, and have no entry in `eigenvalues`.
-    Directions are over the columns of `reduced`, which is the problem itself unless that is wide.
+    Directions are over the columns of `compression`, which are the problem's own unless that is wide.
     """
 
     def __init__(self, problem: RidgeProblem) -> None:
@@ -123,25 +92,66 @@ class Spectrum:
         interruptible(self._decompose, min(shape) ** 3)
 
     def _decompose(self) -> None:
-        self.compression = compress(self.problem)
-        self.reduced = reduced = self.compression.problem
-        self.triangle = triangle = triangle_of(reduced)
+        self.compression, self.n_free = Compression(self.problem), 0
+        self._right: Floats | None = None
+        if axes := self.compression.axes:
+            self._from_row_axes(axes)
+        else:
+            self.reduced = self.compression.reduced()
+            if self.reduced.free.any() or not self._from_column_axes():
+                self._from_triangle()
+        self.rank = len(self.projections)
+
+    def _from_row_axes(self, axes: RowAxes) -> None:
+        self.eigenvalues, self.growth = axes.eigenvalues, axes.growth
+        self.directions = np.diag(1 / np.sqrt(axes.eigenvalues))
+        self.projections = axes.scores.T @ (self.problem.weight[:, None] * self.problem.targets)
+        self.residual_squares = np.zeros(self.projections.shape[1])
+
+    def _from_column_axes(self) -> bool:
+        """Well-conditioned, penalised columns need only the eigenpairs of their Gram matrix."""
+        reduced = self.reduced
+        gram, length, _ = reduced.products
+        live = length.nonzero()[0]
+        if not 0 < len(live) <= reduced.n_rows - reduced.centred:
+            return False
+        if len(live) < len(gram):
+            gram, length = gram.take(live, 0).take(live, 1), length[live]
+        scale = np.sqrt(reduced.metric[live])[:, None]
+        size = float((np.maximum(length, _noise(reduced)[live] / _MOST_NOISE) / scale.T).max())
+        if not (found := principal_axes(gram / scale / scale.T, size * size)):
+            return False
+        self.eigenvalues, vectors, self.growth = found
+        inverse = vectors / (scale * np.sqrt(self.eigenvalues))
+        self.directions = np.zeros((len(reduced.free), len(live)))
+        self.directions[live] = inverse
+        root = self.directions.T * np.outer(self.eigenvalues, reduced.metric)
+        basis = Triangle(root, live, inverse, np.square(length) @ np.square(inverse))
+        self.projections, self.residual_squares = _project(reduced, basis)
+        return True
+
+    @cached_property
+    def triangle(self) -> Triangle:
+        return triangle_of(self.reduced)
+
+    def _from_triangle(self) -> None:
+        reduced, triangle = self.reduced, self.triangle
         self.projections, self.residual_squares = _project(reduced, triangle)
-        free, pivots, self.rank = reduced.free, triangle.pivots, len(triangle.pivots)
+        free, pivots = reduced.free, triangle.pivots
         self.n_free = k = int(free[pivots].sum())
         self._scale = scale = np.sqrt(reduced.metric)
-        self.directions = np.zeros((len(free), self.rank))
+        self.directions = np.zeros((len(free), len(pivots)))
         if k == np.count_nonzero(reduced.squares[free]):
             self.directions[pivots[:k], :k] = triangle.inverse[:k, :k]
         elif k:
             columns = np.flatnonzero(free & (reduced.squares > 0))
-            basis, upper = _row_basis(
+            basis, upper = row_basis(
                 triangle.root[:k, columns] / scale[columns], columns.searchsorted(pivots[:k])
             )
             least_norm = solve_triangle(upper, basis.T).T
             self.directions[columns, :k] = least_norm / scale[columns, None]
         self._live = live = np.flatnonzero(~free & triangle.root[k:].any(axis=0))
-        left, values, self._right, growth = _singular(
+        left, values, self._right, growth = singular(
             triangle.root[k:].take(live, axis=1) / scale[live], live.searchsorted(pivots[k:])
         )
         self.eigenvalues, self.growth = values * values, max(growth, triangle.growth)
@@ -157,8 +167,23 @@ class Spectrum:
         result[columns] = part
         return result
 
+    def scores(self, span: Span) -> Floats:
+        """These rows' fitted values along each direction."""
+        if axes := self.compression.axes:
+            return axes.scores[slice(*span)]
+        return np.ascontiguousarray(self.reduced.view.times(self.directions, span))
+
+    def free_volume(self) -> float:
+        """The logarithm of the volume that the independent free columns span."""
+        k = self.n_free
+        return float(np.log(self.triangle.root[np.arange(k), self.triangle.pivots[:k]]).sum()) if k else 0
+
     def unseen_directions(self) -> Floats:
         """The directions of unit penalty that change no fitted value."""
+        if self._right is None:
+            unseen = np.asarray(~self.directions.any(axis=1))
+            scale = np.sqrt(self.reduced.metric[unseen]) if unseen.any() else 1
+            return np.asarray(np.eye(len(unseen))[:, unseen] / scale)
         penalised = np.flatnonzero(~self.reduced.free)
         seen = np.zeros((len(penalised), self._right.shape[1]))
         seen[np.searchsorted(penalised, self._live)] = self._right
@@ -189,6 +214,8 @@ class Spectrum:
     @cached_property
     def identified(self) -> Mask:
         """For each of the original columns, whether the penalty or the data pin its coefficient down."""
+        if not self.problem.free.any():
+            return ~self.problem.free
         reduced, triangle, k = self.reduced, self.triangle, self.n_free
         known, pivots = ~reduced.free, triangle.pivots[:k]
         known[pivots] = True

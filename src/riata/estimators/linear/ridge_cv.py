@@ -1,6 +1,6 @@
 """`RidgeCV`, which chooses its own penalty."""
 
-from numbers import Integral
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -206,8 +206,8 @@ class RidgeCV(RidgeModel):
         def shaped(values: Floats) -> Any:
             return values.item() if len(values) == 1 else values
 
-        if isinstance(self.alphas, Integral):
-            tried = np.unique(np.concatenate([curve.values for curve in curves]))[::-1].copy()
+        if extend is not None:
+            tried = reduce(np.union1d, [curve.values[::-1] for curve in curves])[::-1].copy()
         else:
             tried = parameters.numbers("alphas", self.alphas)
         self._store(

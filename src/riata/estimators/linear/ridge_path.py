@@ -16,11 +16,7 @@ _MOST_COLUMNS = 512
 
 def path_factors(training: Training, spectrum: Spectrum | None, alphas: Floats) -> dict[str, Any] | None:
     """None where they would make the model large. Those of a wide problem would have to include X."""
-    if (
-        spectrum is None
-        or spectrum.reduced is not spectrum.problem
-        or len(spectrum.directions) > _MOST_COLUMNS
-    ):
+    if spectrum is None or not spectrum.problem.tall or len(spectrum.directions) > _MOST_COLUMNS:
         return None
     problem, alphas = spectrum.problem, np.sort(alphas)[::-1].copy()
     return {

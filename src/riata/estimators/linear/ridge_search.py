@@ -137,6 +137,10 @@ class OnePass:
         first = self._at(grid)
 
         def curve(output: int) -> CVCurve:
+            if self.loss is None:
+                plain = CVCurve(grid, first.losses[:, output], first.fold_weights, first.se[output])
+                if extend is None or 0 < plain.index() < len(grid) - 1:
+                    return plain
             found = cross_validate(
                 lambda alphas: self._at(alphas).losses[:, output],
                 grid,

@@ -1,0 +1,3 @@
+from riata._core.arrays import Floats
+
+def eigenpairs(symmetric: Floats) -> tuple[Floats, Floats, bool]: ...
