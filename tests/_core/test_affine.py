@@ -41,6 +41,16 @@ def test_the_link_is_the_plain_product_for_any_storage_and_threads(form, shape, 
     assert_allclose(affine(stored, np.asfortranarray(coef), intercept), link, atol=1e-10)
 
 
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.sampled_from(sorted(FORMS)), st.integers(1, 300), st.integers(1, 140), st.integers(1, 18))
+def test_rows_and_outputs_of_every_length_are_summed_in_float64(form, n, p, n_outputs):
+    rng = np.random.default_rng([n, p])
+    X = rng.integers(-9, 10, (n, p)) * (rng.random((n, p)) < rng.random((n, 1)))
+    coef = rng.integers(-(2**30), 2**30, (n_outputs, p)) * 1.0
+    for chosen in (coef, coef[0]):
+        assert_array_equal(affine(FORMS[form](X * 1.0), chosen, 0.5), X @ chosen.T + 0.5)
+
+
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_a_missing_value_is_seen_even_under_a_zero_coefficient(form, value):

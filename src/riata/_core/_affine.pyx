@@ -6,9 +6,13 @@ from scipy.linalg.cython_blas cimport dgemm, dgemv
 
 from riata._core._buffer cimport Buffer, Compressed, hold, hold_compressed, index, lines_in_range
 from riata._core._workspace cimport MOST_PIECES, Workspace, piece_start, pieces_for
-from riata._core.vector cimport total
+from riata._core.row_sums cimport (
+    LONGEST_SHORT_ROW, ROW_LANES, TILE_ROWS,
+    add_float_columns, add_float_rows, add_sparse_outputs, add_sparse_rows,
+)
+from riata._core.vector cimport copy, fill, total
 
-from numpy import empty
+from numpy import empty, zeros
 
 from riata._core.threads import using_threads
 
@@ -18,8 +22,6 @@ cdef enum:
 cdef Py_ssize_t BLOCK = 1 << 15
 # Rows in a block, at least, so that reading the coefficients or starting down a column costs little.
 cdef Py_ssize_t FEWEST_ROWS = 32
-# Sparse lines whose indices are checked together, just before they are used.
-cdef Py_ssize_t CHECKED_LINES = 256
 # Below this work, letting go of the GIL and asking for threads cost more than they give.
 cdef double LITTLE_WORK = 1e5
 # The work between looks at Ctrl-C.
@@ -36,6 +38,8 @@ cdef struct Job:
     # Output k's coefficient for column j is coef[k·output_step + j·column_step].
     const double* coef
     Py_ssize_t output_step, column_step
+    # Whether each column's coefficients lie together, with spare lanes after the last.
+    bint padded
     const double* intercept
     Py_ssize_t intercept_step
     double* out
@@ -46,13 +50,16 @@ cdef struct Job:
 
 
 cdef inline void begin_rows(const Job* job, Py_ssize_t top, Py_ssize_t bottom) noexcept nogil:
-    cdef Py_ssize_t i, k, width = job.n_outputs
-    cdef double* out = job.out
-    cdef double intercept
-    for k in range(width):
-        intercept = job.intercept[k * job.intercept_step]
-        for i in range(top, bottom):
-            out[i * width + k] = intercept
+    cdef Py_ssize_t k, done = job.n_outputs, size = (bottom - top) * job.n_outputs
+    cdef double* out = job.out + top * job.n_outputs
+    if done == 1 or not size:
+        fill(out, job.intercept[0], size)
+        return
+    for k in range(done):
+        out[k] = job.intercept[k * job.intercept_step]
+    while done < size:
+        copy(out, out + done, min(done, size - done))
+        done *= 2
 
 
 cdef inline bint rows_unbounded(const Job* job, Py_ssize_t top, Py_ssize_t bottom) noexcept nogil:
@@ -113,6 +120,22 @@ cdef void dense_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noex
         job.unbounded[piece] |= rows_unbounded(job, top, top + height)
 
 
+cdef void float_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil:
+    """One output, for which widening the numbers first would cost as much as the product."""
+    cdef Job* job = <Job*>context
+    cdef const float* x = <const float*>job.values
+    cdef Py_ssize_t top, height, p = job.n_columns
+    cdef Py_ssize_t bottom = job.first + piece_start(job.count, piece + 1, n_pieces)
+    for top from job.first + piece_start(job.count, piece, n_pieces) <= top < bottom by TILE:
+        height = min(<Py_ssize_t>TILE, bottom - top)
+        begin_rows(job, top, top + height)
+        if job.by_row:
+            add_float_rows(x + top * p, height, p, job.coef, job.out + top)
+        else:
+            add_float_columns(x + top, height, p, job.n_rows, job.coef, job.out + top)
+        job.unbounded[piece] |= rows_unbounded(job, top, top + height)
+
+
 cdef void add_lines(
     const Job* job, const index* indices, const index* starts, Py_ssize_t first, Py_ssize_t last
 ) noexcept nogil:
@@ -121,29 +144,32 @@ cdef void add_lines(
     cdef double* out = job.out
     cdef Py_ssize_t line, at, i, j, k, width = job.n_outputs
     cdef Py_ssize_t output_step = job.output_step, column_step = job.column_step
-    cdef double result, value, intercept = job.intercept[0]
-    if width == 1 and job.by_row:
-        for line in range(first, last):
-            result = 0
-            for at in range(starts[line], starts[line + 1]):
-                result += values[at] * coef[indices[at]]
-            out[line] = result + intercept
-        return
+    cdef double value
     if job.by_row:
         begin_rows(job, first, last)
-    for line in range(first, last):
-        for at in range(starts[line], starts[line + 1]):
-            i, j, value = line if job.by_row else indices[at], indices[at] if job.by_row else line, values[at]
-            for k in range(width):
-                out[i * width + k] += value * coef[k * output_step + j * column_step]
+    if width == 1 and job.by_row:
+        add_sparse_rows(values, indices, starts + first, last - first, coef, out + first)
+    elif width == 1:
+        for line in range(first, last):
+            value = coef[line]
+            for at in range(starts[line], starts[line + 1]):
+                out[indices[at]] += value * values[at]
+    elif job.by_row and job.padded:
+        add_sparse_outputs(values, indices, starts + first, last - first, coef, width, out + first * width)
+    else:
+        for line in range(first, last):
+            for at in range(starts[line], starts[line + 1]):
+                i, j = line if job.by_row else indices[at], indices[at] if job.by_row else line
+                for k in range(width):
+                    out[i * width + k] += values[at] * coef[k * output_step + j * column_step]
 
 
 cdef bint add_checked(
     const Job* job, const index* indices, const index* starts, Py_ssize_t first, Py_ssize_t last
 ) noexcept nogil:
     cdef Py_ssize_t top, bottom, line_length = job.n_columns if job.by_row else job.n_rows
-    for top from first <= top < last by CHECKED_LINES:
-        bottom = min(top + CHECKED_LINES, last)
+    for top from first <= top < last by TILE_ROWS:
+        bottom = min(top + TILE_ROWS, last)
         if not lines_in_range(indices, starts + top, bottom - top, job.n_entries, line_length):
             return False
         add_lines(job, indices, starts, top, bottom)
@@ -168,6 +194,8 @@ cdef int run(Job* job, object n_jobs) except -1:
     cdef double work = job.n_entries * (1 + job.n_outputs / 8.0) * (1 if dense else 4)
     cdef Workspace workspace
     task = dense_piece if dense else sparse_piece
+    if job.kind == c"f" and job.n_outputs == 1:
+        task = float_piece
     work += 2.0 * job.n_rows * job.n_outputs
     if scatters:
         begin_rows(job, 0, job.n_rows)
@@ -216,9 +244,15 @@ def affine(X, coef, intercept, n_jobs=None, bint finite=True):
     if weights.view.shape[weights.view.ndim - 1] != job.n_columns:
         return None
     job.n_outputs = weights.view.shape[0] if weights.view.ndim == 2 else 1
-    if compressed is not None and job.n_entries > 2 * job.n_columns and not weights.by_column:
-        # An entry meets all the outputs' coefficients for its column, which should then lie together.
-        weights = hold(coef.copy("F"))
+    # Each column's coefficients should lie together. BLAS, too, then spares itself a copy of short rows.
+    job.padded = job.n_outputs > 1 and (
+        job.n_entries > 2 * job.n_columns if compressed is not None
+        else job.by_row and job.n_columns <= LONGEST_SHORT_ROW < job.n_rows
+    )
+    if job.padded:
+        spacious = zeros((job.n_columns + ROW_LANES, job.n_outputs))
+        spacious[:job.n_columns] = coef.T
+        weights = hold(spacious.T)
     job.coef = <double*>weights.view.buf
     job.output_step = job.n_columns if weights.by_row else 1
     job.column_step = 1 if weights.by_row else job.n_outputs
