@@ -152,3 +152,19 @@ def test_running_out_of_rounds_warns_and_names_the_way_out():
         model = riata.Lasso(1e-3, max_iter=1, tol=1e-12).fit(X, y)
     assert model.dual_gap_ > 1e-12
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.3])
+@pytest.mark.parametrize("options", [{}, {"positive": True}, {"fit_intercept": False}, {"standardize": True}])
+def test_sweeps_over_hundreds_of_common_and_rare_words_reach_the_optimum(l1_ratio, options):
+    rng = np.random.default_rng(0)
+    X = rng.poisson(20 / np.arange(1, 1501) ** 0.9, (600, 1500)).astype(float)
+    y, weight = X @ rng.normal(size=1500) + rng.normal(size=600), rng.integers(3, size=600)
+    model = riata.ElasticNet(0.05, l1_ratio=l1_ratio, **options).fit(sparse.csr_array(X), y, weight)
+    exact = riata.ElasticNet(0.05, l1_ratio=l1_ratio, tol=1e-12, **options).fit(X, y, weight)
+    objective = Objective(X, y, l1_ratio=l1_ratio, sample_weight=weight, **options)
+    assert np.count_nonzero(exact.coef_) > 150
+    assert_optimal(objective, 0.05, exact.coef_, exact.intercept_)
+    excess = objective.value(0.05, model.coef_) - objective.value(0.05, exact.coef_)
+    assert excess - ROUNDING <= model.dual_gap_ <= 1e-6
+    assert model.intercept_ == pytest.approx(objective.intercept(model.coef_), abs=1e-3)

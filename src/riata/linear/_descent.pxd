@@ -15,7 +15,8 @@ cdef class Descent(Workspace):
     cdef Cholesky factor
     cdef Penalty* penalty
     cdef double* coef
-    cdef double loss, null_loss, noise, gap, staleness
+    cdef double loss, null_loss, noise, gap, staleness, gain
+    cdef bint sweeps_are_slow
     cdef Py_ssize_t n_sweeps, n_free, n_turns
     cdef Py_ssize_t* every
     cdef Py_ssize_t* free
@@ -40,6 +41,7 @@ cdef class Descent(Workspace):
     cdef double gap_of(self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls) noexcept nogil
     cdef void gauge_noise(self) noexcept nogil
     cdef double present_gap(self) noexcept nogil
+    cdef Py_ssize_t following_intercept(self) noexcept nogil
     cdef Py_ssize_t sweep(self, bint held_only) noexcept nogil
     cdef void jump(self, const double* target) noexcept nogil
     cdef bint can_move(self, Py_ssize_t slot) noexcept nogil
@@ -49,4 +51,6 @@ cdef class Descent(Workspace):
     cdef bint find_step(self, double goal, bint settled) except -1 nogil
     cdef void precondition(self) noexcept nogil
     cdef bint take_step(self) noexcept nogil
+    cdef bint sweeps_lead(self) noexcept nogil
+    cdef Py_ssize_t sweep_until(self, double share) except -1 nogil
     cdef int solve(self, double goal, Py_ssize_t max_sweeps) except -1 nogil

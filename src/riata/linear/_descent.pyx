@@ -3,7 +3,8 @@
 Sweeps of soft-thresholding find the support (Friedman, Hastie and Tibshirani 2010, section 2). Between
 them, a Newton step solves on the free coordinates, those where the penalty is smooth. Its equations are
 solved by conjugate gradients: in one round where the Gram form gives a Cholesky factor, in a few where
-that factor is out of date, and with only the diagonal to help on the rows.
+that factor is out of date, and with only the diagonal to help on the rows. On sparse rows the sweeps
+work alone for as long as they converge quickly.
 """
 
 cimport cython
@@ -22,6 +23,10 @@ cdef double ROUNDING = 4e-15
 cdef double ROUGH_SHARE = 0.03
 # Factoring k slots afresh costs about as much as k / this many extra rounds of conjugate gradients.
 cdef double SLOTS_PER_ROUND = 40
+# Sweeps whose gains shrink by no more than this factor do worse than conjugate gradients.
+cdef double SLOW_SWEEP = 0.85
+# The gap is measured again, at half a sweep's cost, once the gains have shrunk by this factor.
+cdef double LONGEST_RUN = 1e-5
 # Rounds that gain nothing before the descent accepts that rounding has the last word.
 cdef int PATIENCE = 5
 
@@ -86,24 +91,50 @@ cdef class Descent(Workspace):
         self.model.refresh()
         return larger(0, self.gap_of(self.every, self.model.size, self.model.pulls))
 
+    cdef Py_ssize_t following_intercept(self) noexcept nogil:
+        """The slot of a free intercept whose columns are not centred, or else -1."""
+        if self.working.on_gram or self.working.rows.design.has_slabs or self.working.rows.n_outputs > 1:
+            return -1
+        cdef Py_ssize_t slot = self.working.slot_of[self.working.rows.design.n_columns]
+        return slot if slot >= 0 and self.penalty[slot].upper == INFINITY and self.norm[slot] > 0 else -1
+
     cdef Py_ssize_t sweep(self, bint held_only) noexcept nogil:
-        """One cyclic pass of soft-thresholding; returns how many coordinates were freed or caught."""
-        cdef Py_ssize_t slot, changes = 0
+        """One cyclic pass of soft-thresholding; returns how many coordinates were freed or caught.
+
+        `gain` is then at most what it took off the objective. On sparse rows each step is taken as if the
+        intercept followed it, which centres the column; the intercept itself moves once, at the end.
+        """
+        cdef Py_ssize_t slot, changes = 0, intercept = self.following_intercept()
         cdef const Penalty* penalty
-        cdef double old, new, pull, curvature
+        cdef const double* means = NULL
+        cdef double old, new, pull, curvature, mass = 0, mean = 0, lag = 0
+        self.gain = 0
+        if intercept >= 0:
+            means, mass = self.working.rows.weighted_means(intercept), self.model.curvature[intercept]
+            lag = self.model.pull(intercept) / mass
+            self.loss -= 0.5 * mass * lag * lag
         for slot in range(self.model.size):
             penalty, old, curvature = self.penalty + slot, self.coef[slot], self.model.curvature[slot]
-            if curvature == 0 or (held_only and is_free(penalty, old)):
+            if curvature == 0 or slot == intercept or (held_only and is_free(penalty, old)):
                 continue
             pull = self.model.pull(slot)
+            if means != NULL:
+                mean = means[slot]
+                pull -= mass * mean * lag
+                curvature = larger(curvature - mass * mean * mean, DAMPING * curvature)
             if old == 0 and fabs(pull) <= penalty.l1 + self.noise * self.norm[slot]:
                 continue
             new = minimiser(penalty, pull + curvature * old, curvature)
             if new != old:
                 self.model.move(slot, new - old)
                 self.coef[slot] = new
+                lag -= mean * (new - old)
                 self.loss -= (new - old) * (pull - 0.5 * curvature * (new - old))
+                self.gain += 0.5 * (curvature + penalty.l2) * (new - old) * (new - old)
                 changes += is_free(penalty, old) != is_free(penalty, new)
+        if lag:
+            self.model.move(intercept, lag)
+            self.coef[intercept] += lag
         return changes
 
     cdef void jump(self, const double* target) noexcept nogil:
@@ -300,16 +331,34 @@ cdef class Descent(Workspace):
             )
         return first >= 0
 
+    cdef bint sweeps_lead(self) noexcept nogil:
+        """Whether to do without Newton steps. Sparse columns seldom overlap enough to slow a sweep."""
+        return not (self.working.on_gram or self.working.rows.design.has_slabs or self.sweeps_are_slow)
+
+    cdef Py_ssize_t sweep_until(self, double share) except -1 nogil:
+        """Sweep until the gain falls to this share of the first, or falls too slowly; returns the count."""
+        cdef Py_ssize_t count = 0
+        cdef double enough = 0, allowed = INFINITY
+        while count == 0 or (self.gain > enough and not self.sweeps_are_slow):
+            self.sweep(False)
+            self.tick(self.model.cost)
+            if count == 0:
+                enough = self.gain * larger(share, LONGEST_RUN)
+            self.sweeps_are_slow = not self.gain < allowed
+            allowed = SLOW_SWEEP * smaller(allowed, 2 * self.gain)
+            count += 1
+        return count
+
     cdef int solve(self, double goal, Py_ssize_t max_sweeps) except -1 nogil:
         """Descend until the gap is under `goal`, `n_sweeps` reaches its limit, or nothing more is gained."""
         cdef Py_ssize_t changes = 1, n_swept = 0
-        cdef double best_gap = INFINITY, last_loss = INFINITY
+        cdef double best_gap = INFINITY, last_loss = INFINITY, power = 1
         cdef int idle = 0
         while True:
             self.gauge_noise()
             self.n_turns = 0
             # Each pass that goes on has caught a coordinate, so this ends.
-            while True:
+            while not self.sweeps_lead():
                 self.list_free()
                 if not (self.find_step(0.5 * goal, changes == 0) and self.take_step()):
                     break
@@ -319,6 +368,7 @@ cdef class Descent(Workspace):
             if self.gap < best_gap or fabs(self.loss - last_loss) > ROUNDING * self.null_loss:
                 idle = 0
             idle += 1
+            self.sweeps_are_slow |= idle > 1
             best_gap, last_loss = smaller(best_gap, self.gap), self.loss
             if not self.working.on_gram and self.working.reconsider(2 * self.n_turns + 2, n_swept):
                 self.factor.truncate(0)
@@ -327,6 +377,11 @@ cdef class Descent(Workspace):
                 return 0
             self.n_sweeps += 1
             changes, n_swept = 1, 0
+            if self.sweeps_lead():
+                # The gap falls as fast as the gain under a ridge, and as its root under a lasso.
+                n_swept = self.sweep_until(0.5 * (goal / self.gap) ** power)
+                power = 2
+                continue
             # On the rows, sweeps settle a support sooner than Newton steps do, so they share the work.
             while changes and n_swept <= (0 if self.working.on_gram else self.n_turns // 2):
                 changes = self.sweep(self.working.on_gram)

@@ -44,6 +44,7 @@ cdef class PathSolver(Workspace):
     cdef int price(self, Py_ssize_t first) except -1 nogil
     cdef int set_penalty(self, double l1, double l2, Hold hold) except -1 nogil
     cdef int jump(self) except -1 nogil
+    cdef bint has_spare_slots(self) noexcept nogil
     cdef int solve(self, double goal, double margin) except -1 nogil
     cdef void predict(self, double alpha) noexcept nogil
     cdef int follow_prediction(self) except -1 nogil

@@ -10,6 +10,8 @@ import numpy as np
 # A longer stride than this between penalties is walked in rough steps, which keeps the support small.
 cdef double LONGEST_STRIDE = 0.6
 cdef double ROUGH_TOL = 1e-3
+# While coordinates are still being admitted, a solve on the rows stops at this share of its first gap.
+cdef double GROWING_SHARE = 0.2
 # Those steps end at this share of the penalty that they began from, since zero is never reached.
 cdef double DEEPEST_WALK = 1e-5
 # Columns this near the threshold are admitted early: more spare scans, fewer keep the Gram matrix small.
@@ -72,17 +74,30 @@ cdef class PathSolver(Workspace):
         self.descent.jump(self.target)
         return 0
 
+    cdef bint has_spare_slots(self) noexcept nogil:
+        """Whether most slots are at zero, on sparse rows, whose scans cost far more than their sweeps."""
+        cdef Py_ssize_t slot, n_used = 0
+        if self.working.complete() or self.working.rows.design.has_slabs:
+            return False
+        for slot in range(self.working.size):
+            n_used += self.working.coef[slot] != 0
+        return 2 * n_used < self.working.size
+
     cdef int solve(self, double goal, double margin) except -1 nogil:
         """Solve at the present penalty, over every coordinate unless `rough`, and record the gap."""
-        cdef Py_ssize_t n_violating = 1
-        # Each pass that goes on has admitted a coordinate, so this ends.
-        while n_violating:
-            self.descent.solve(goal, self.max_iter)
-            if self.hold != NOTHING:
+        cdef double aim
+        cdef bint growing = self.working.one_penalty and self.hold == NOTHING and not self.working.complete()
+        # Each pass that goes on has admitted a coordinate, or is followed by one that aims at the goal.
+        while True:
+            aim = goal
+            if growing and not (self.working.on_gram or self.nonlinear):
+                aim = larger(goal, GROWING_SHARE * self.descent.present_gap())
+            self.descent.solve(aim, self.max_iter)
+            if self.hold != NOTHING or (self.rough and self.has_spare_slots()):
                 break
-            n_violating = self.working.grow(self.l1, margin, self.descent.noise)
+            growing = self.working.grow(self.l1, margin, self.descent.noise) > 0
             self.price(self.n_priced)
-            if self.rough:
+            if self.rough or not (growing or aim > goal):
                 break
         self.gap = self.descent.gap
         return 0
@@ -176,6 +191,8 @@ cdef class PathSolver(Workspace):
         """Solve at each of the decreasing penalties, and keep the solutions for `harvest`."""
         cdef Py_ssize_t k, count = alphas.shape[0]
         cdef double margin
+        self.working.one_penalty = count == 1 and not self.n_solved
+        self.working.has_ridge = l1_ratio < 1
         with nogil:
             for k in range(count):
                 margin = 1 - alphas[k + 1] / alphas[k] if k + 1 < count and alphas[k] > 0 else 0

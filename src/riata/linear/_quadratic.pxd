@@ -37,11 +37,12 @@ cdef class Quadratic(Workspace):
 cdef class RowQuadratic(Quadratic):
     cdef Design design
     cdef const double[::1] centre
-    cdef Py_ssize_t n_rows, n_outputs, scratch_capacity
+    cdef Py_ssize_t n_rows, n_outputs, scratch_capacity, n_means
     cdef double* weight
     cdef double* residual
     cdef double* scratch
     cdef double* partial
+    cdef double* means
     cdef Py_ssize_t* column
     cdef Py_ssize_t* output
     cdef Py_ssize_t* chosen
@@ -59,6 +60,7 @@ cdef class RowQuadratic(Quadratic):
         self, const Py_ssize_t* slots, Py_ssize_t count, const double* step, double* out
     ) noexcept nogil
     cdef void measure(self, Py_ssize_t first) noexcept nogil
+    cdef const double* weighted_means(self, Py_ssize_t intercept) noexcept nogil
     cdef int reserve_scratch(self, Py_ssize_t size) except -1 nogil
     cdef int products(self, Py_ssize_t first, double* out, Py_ssize_t stride) except -1 nogil
 

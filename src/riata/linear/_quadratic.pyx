@@ -70,7 +70,7 @@ cdef class RowQuadratic(Quadratic):
         self.weight, self.residual = self.doubles(len(residual)), self.doubles(len(residual))
         self.column, self.output = self.indices(self.capacity), self.indices(self.capacity)
         self.chosen, self.every = self.indices(self.capacity), self.indices(self.capacity)
-        self.partial = self.doubles((MOST_SUMS - 1) * self.n_rows)
+        self.partial, self.means = self.doubles((MOST_SUMS - 1) * self.n_rows), self.doubles(self.capacity)
         copy(&weight[0], self.weight, len(residual))
         copy(&residual[0], self.residual, len(residual))
 
@@ -96,6 +96,16 @@ cdef class RowQuadratic(Quadratic):
             <void*>self, self.every + first, self.size - first, self.weight, self.curvature + first
         )
         self.share(square_piece, &job, pieces_for(self.cost_of(job.slots, job.count), job.count))
+        self.n_means = min(self.n_means, first)
+
+    cdef const double* weighted_means(self, Py_ssize_t intercept) noexcept nogil:
+        """Each slot's mean under the weights, given the intercept's slot. It needs a single output."""
+        cdef Py_ssize_t slot, first = self.n_means
+        self.collect(self.weight, self.every + first, self.size - first, self.means + first)
+        for slot in range(first, self.size):
+            self.means[slot] /= self.curvature[intercept]
+        self.n_means = self.size
+        return self.means
 
     cdef int reserve_scratch(self, Py_ssize_t size) except -1 nogil:
         if size > self.scratch_capacity:

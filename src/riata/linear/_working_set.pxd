@@ -7,9 +7,9 @@ cdef class WorkingSet(Workspace):
     cdef RowQuadratic rows
     cdef GramQuadratic gram
     cdef Screen screen
-    cdef bint on_gram, needs_gram, rows_were_slow, has_guide, short_lived
+    cdef bint on_gram, needs_gram, has_guide, short_lived, one_penalty, has_ridge
     cdef double overspent, since_guide
-    cdef Py_ssize_t size, capacity, image_capacity, gram_limit
+    cdef Py_ssize_t size, capacity, image_capacity, gram_limit, bought_size
     cdef Py_ssize_t* coordinate
     cdef Py_ssize_t* slot_of
     cdef Py_ssize_t* moved

@@ -3,16 +3,18 @@
 from riata._core.vector cimport copy, fill, larger
 
 # The Gram form is expected to pay while it holds no more than this many numbers for each that its columns
-# hold, since its factor saves about that many passes over them. Small ones always pay.
-cdef double GRAM_TO_DATA = 24
-cdef Py_ssize_t SMALL_GRAM = 512
-# Where passes over the rows are as fast as matrix products, or the curvature keeps changing, only smaller
-# ones do.
+# hold. A lasso path reuses one factor throughout, and its supports are ill conditioned. A ridge penalty both
+# spoils the factor as it changes and speeds the work on the rows. A single penalty has no path to repay it.
+cdef double LASSO_GRAM = 24, RIDGE_GRAM = 1.5, SINGLE_GRAM = 1
+# A Gram matrix of up to this many slots always pays. Where passes over the rows are as fast as matrix
+# products, or the curvature keeps changing, no larger one is expected to.
 cdef Py_ssize_t TINY_GRAM = 128
 # Matrix products get through this many times more numbers than a pass over the rows does.
 cdef double PRODUCT_SPEED = 30
 # The Gram form needs upkeep too, so the rows must have cost this many times its price.
 cdef double RETURN_MARKUP = 4
+# Sparse rows get another chance once a Gram matrix bought for that reason has grown this many times.
+cdef Py_ssize_t OUTGROWN = 3
 # Rows sampled for a preconditioner, for each slot: more cost more to form, fewer need more passes.
 cdef double ROWS_PER_SLOT = 4
 # The passes that a Newton step takes even with a new one.
@@ -30,7 +32,8 @@ cdef class WorkingSet(Workspace):
 
     Built from a Gram model, it holds every coordinate from the start. Built from rows and their
     screen, it grows, and keeps a Gram model of up to `gram_limit` slots. `short_lived` says that
-    such a model would have to be formed again and again from the start.
+    such a model would have to be formed again and again from the start. The solver sets
+    `one_penalty` and `has_ridge`, to say what it will ask.
     """
 
     def __init__(self, Quadratic model, Screen screen=None, Py_ssize_t gram_limit=0, bint short_lived=False):
@@ -87,11 +90,16 @@ cdef class WorkingSet(Workspace):
         return 0
 
     cdef bint gram_pays(self) noexcept nogil:
-        if self.rows_were_slow:
+        if self.bought_size and (self.rows.design.has_slabs or self.size <= OUTGROWN * self.bought_size):
+            return True
+        if self.size <= TINY_GRAM:
             return True
         if self.rows.pass_speed > 1 or self.short_lived:
-            return self.size <= TINY_GRAM
-        return self.size <= SMALL_GRAM or <double>self.size * self.size <= GRAM_TO_DATA * self.rows.cost
+            return False
+        if self.one_penalty and not self.rows.design.has_slabs:
+            return False
+        cdef double most = SINGLE_GRAM if self.one_penalty else RIDGE_GRAM if self.has_ridge else LASSO_GRAM
+        return <double>self.size * self.size <= most * self.rows.cost
 
     cdef bint reconsider(self, Py_ssize_t n_passes, Py_ssize_t n_sweeps) except -1 nogil:
         """Count a round's passes over the rows, and buy a Gram matrix once they have cost more.
@@ -113,7 +121,7 @@ cdef class WorkingSet(Workspace):
                 return False
             self.make_guide()
             return True
-        self.on_gram = self.rows_were_slow = True
+        self.on_gram, self.bought_size, self.overspent = True, self.size, 0
         self.rows.refresh()
         self.gram.follow(self.rows, 0)
         copy(self.coef, self.synced, self.size)
