@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier
 
 import riata
-from riata.linear import problem
+from riata.linear import path, problem
 from tests.support import data
 from tests.support.optimality import Objective
 
@@ -48,11 +48,11 @@ def test_two_columns_of_times_act_as_their_difference_and_an_intercept(container
     )
     times, tame = with_times(X, shift)
     options = {"family": family, "l1_ratio": l1_ratio, "alphas": [0.1, 0.01]}
-    path = riata.fit_path(container(times), y, fit_intercept=False, **options)
+    found = riata.fit_path(container(times), y, fit_intercept=False, **options)
     # The two coefficients are opposite to within 1 / shift, so the difference pays twice.
     truth = riata.fit_path(tame, y, penalty_factor=[2] + [1] * (X.shape[1] - 2), tol=1e-12, **options)
-    assert_allclose(path.predict(times), truth.predict(tame), atol=1e-3)
-    assert path.dual_gap.max() <= 1e-6
+    assert_allclose(found.predict(times), truth.predict(tame), atol=1e-3)
+    assert found.dual_gap.max() <= 1e-6
 
 
 @pytest.mark.parametrize(
@@ -115,9 +115,9 @@ def test_a_sparse_path_converges_as_its_support_nears_the_number_of_rows(gram_li
     rng = np.random.default_rng(0)
     X = (sparse.random_array((600, 10_000), density=0.002, rng=rng, format="csc") > 0).astype(float)
     y = X @ (rng.normal(size=10_000) * (rng.random(10_000) < 0.2)) + 0.3 * rng.normal(size=600)
-    path = riata.fit_path(X, y, eps=1e-3, alphas=20)
-    assert path.dual_gap.max() <= 1e-6
-    assert np.count_nonzero(path.coef[-1]) > 550
+    found = riata.fit_path(X, y, eps=1e-3, alphas=20)
+    assert found.dual_gap.max() <= 1e-6
+    assert np.count_nonzero(found.coef[-1]) > 550
 
 
 @each_container
@@ -133,3 +133,25 @@ def test_a_start_at_zero_converges_when_the_first_sweep_frees_far_more_columns_t
         X, y = data.regression(3, 24, seed=seed)
         model = riata.Lasso(1e9, warm_start=True).fit(X, y).set_params(alpha=1e-4).fit(X, y)
         assert Objective(X, y).violation(1e-4, model.coef_) < 1e-5
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1e8])
+def test_columns_of_times_are_solved_in_any_units_of_the_target(unit):
+    X, y = data.regression(150, 400)
+    times, _ = with_times(X, data.UNIX_TIME)
+    plain = riata.Lasso(0.01, fit_intercept=False).fit(times, y)
+    scaled = riata.Lasso(0.01 * unit, fit_intercept=False).fit(times, y * unit)
+    assert_allclose(scaled.coef_ / unit, plain.coef_, atol=1e-3)
+
+
+@each_container
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_all_the_levels_of_categories_need_no_factorisation_of_the_rows(container, family, monkeypatch):
+    monkeypatch.setattr(path, "audited", lambda *_, **__: pytest.fail("exact dependence was audited"))
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(levels)[rng.integers(levels, size=3000)] for levels in (2, 4, 20, 60)])
+    y = X @ rng.normal(size=X.shape[1]) + 2 * rng.normal(size=3000)
+    found = riata.fit_path(container(X), y if family == "gaussian" else y > np.median(y), family=family)
+    assert found.dual_gap.max() <= 1e-6
+    if family == "gaussian":
+        assert Objective(X, y).violation(found.alphas[-1], found.coef[-1]) < 1e-5

@@ -26,8 +26,8 @@ from riata.linear.triangle import ROUNDING
 ROUNDING_GAP = 1e-12
 # A gain under this share of `tol` is not worth another pass over the rows.
 _SHARE_OF_TOL = 0.01
-# A lasso penalty above this share of its column's length, or a ridge penalty above that squared, makes the
-# huge coefficients of a hidden direction cost more than they could gain.
+# A lasso penalty above this share of its column's length times the target's makes the huge coefficients of a
+# hidden direction cost more than they could gain. So does a ridge penalty above that share's square.
 _FAINT_PENALTY = 1e-4
 # The condition number of a Gram matrix from which the descent's damping slows it to a halt.
 _FAINT_GROWTH = 1e10
@@ -40,18 +40,28 @@ _MOST_STEPS, _STEP_SHARES = 50, 0.5 ** np.arange(30)
 _LEAST_CHANCE = 1e-12
 
 
-def hides_directions(sample: Sample, l1: Floats, l2: Floats) -> Mask | None:
-    """Which pairs of falling penalties leave nearly dependent columns free to grow; None if none does."""
+def _target_spread(sample: Sample) -> float:
+    """The root mean square of the null model's residual, for the widest target. Pulls grow with it."""
+    targets = sample.targets
+    if sample.settings.fit_intercept or not sample.quadratic:
+        targets = targets - sample.weight @ targets
+    return float(np.sqrt(np.max(sample.weight @ np.square(targets))))
+
+
+def hides_directions(sample: Sample, l1: Floats, l2: Floats, among: Indices | None = None) -> Mask | None:
+    """Which pairs of falling penalties leave nearly dependent columns free to grow; None if none does.
+
+    Exactly dependent columns, such as all the levels of a category, hide nothing. `among` narrows the search
+    to columns whose Gram matrix was affordable.
+    """
     if not sample.has_rows:
         return None
     p = len(sample.deviation)
-    reach, l1_factor, l2_factor = (
-        _FAINT_PENALTY * sample.length[:p],
-        sample.l1_factor[:p],
-        sample.l2_factor[:p],
-    )
-    columns = ((l2[-1] * l2_factor < reach * reach) & (l1[-1] * l1_factor < reach)).nonzero()[0]
-    if not 2 <= len(columns) <= _MOST_SEARCHED:
+    reach, spread = _FAINT_PENALTY * sample.length[:p], _target_spread(sample)
+    l1_factor, l2_factor = sample.l1_factor[:p], sample.l2_factor[:p]
+    faint = (l2[-1] * l2_factor < reach * reach) & (l1[-1] * l1_factor < spread * reach)
+    columns = np.flatnonzero(faint) if among is None else among[faint[among]]
+    if not 2 <= len(columns) <= (_MOST_SEARCHED if among is None else GRAM_LIMIT):
         return None
     rows = np.flatnonzero(sample.weight)
     X: Any = sample.X
@@ -68,7 +78,7 @@ def hides_directions(sample: Sample, l1: Floats, l2: Floats) -> Mask | None:
         np.sort(l1_factor[columns] / reach[columns])[1],
         np.sort(l2_factor[columns] / reach[columns] ** 2)[1],
     )
-    return np.asarray((l1 * lasso < 1) & (l2 * ridge < 1))
+    return np.asarray((l1 * lasso < spread) & (l2 * ridge < 1))
 
 
 def _pulls(X: Matrix, residual: Floats) -> Floats:

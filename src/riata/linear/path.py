@@ -165,10 +165,14 @@ class PathFit:
         suspect = outcomes == (-1 if coupled else _UNRESOLVED)
         unwatched = coupled or (isinstance(sample, RowSample) and by_slot.shape[1] > _ALWAYS_ON_GRAM)
         enough = max(sample.settings.tol, ROUNDING_GAP)
-        if (sample.quadratic or relaxed) and (unwatched or not gap.max() <= enough):
+        unfinished = ~(gap <= enough)
+        if (sample.quadratic or relaxed) and (unwatched or unfinished.any()):
             hidden = hides_directions(sample, *paid)
+        if (suspect & ~unfinished).any():
+            confirmed = hides_directions(sample, *paid, solution.support)
+            suspect &= unfinished if confirmed is None else unfinished | confirmed
         if hidden is not None:
-            suspect |= ((hidden & unwatched) | ~(gap <= enough)) & (outcomes != _SEPARATED)
+            suspect |= ((hidden & unwatched) | unfinished) & (outcomes != _SEPARATED)
         if sample.has_rows and suspect.any():
             null_loss = start.solver.null_loss
             solution = audited(
