@@ -11,7 +11,7 @@ from scipy import sparse
 
 import riata
 from benchmarks.baselines import lars as baseline
-from riata.linear import problem
+from riata.linear import lars, problem
 from tests.support import data
 from tests.support.optimality import Objective
 
@@ -173,6 +173,48 @@ def test_a_path_past_the_limit_is_refused_with_the_way_out(stop, monkeypatch):
     monkeypatch.setattr(problem, "GRAM_LIMIT", 80)
     with pytest.raises(ValueError, match=r"80 columns.*max_steps"):
         riata.lars_en_path(*data.regression(20, 200), l2=1, **stop)
+
+
+@pytest.fixture
+def few_columns(monkeypatch):
+    """Lowers the limit to 80 columns, and gives the most that any path has reached."""
+    reached, follow = [0], lars._follow
+
+    def recorded(*arguments):
+        knots = follow(*arguments)
+        reached.append(80 if knots is None else len(knots.active))
+        return knots
+
+    monkeypatch.setattr(problem, "GRAM_LIMIT", 80)
+    monkeypatch.setattr(lars, "_follow", recorded)
+    return lambda: max(reached)
+
+
+def identifiers():
+    rng = np.random.default_rng(0)
+    level = np.arange(900) % 300
+    return sparse.csr_array(np.eye(300)[level]), rng.normal(size=(300, 2))[level] + rng.normal(size=(900, 2))
+
+
+@pytest.mark.parametrize("stop", [{"alpha": 1e-4}, {"fraction": 0.9}])
+def test_a_path_that_will_pass_the_limit_is_refused_long_before_it(stop, few_columns):
+    X, y = identifiers()
+    with pytest.raises(ValueError, match=r"80 columns.*max_steps"):
+        riata.lars_en_path(X, y[:, 0], l2=0.1, **stop)
+    assert few_columns() <= 10
+
+
+@pytest.mark.parametrize("options", [{"l2": 0}, {"l2": 0.5}, {"l2": 0.5, "positive": True}])
+@pytest.mark.parametrize(("alpha", "skipped"), [(0.005, True), (0.105, False)])
+def test_the_limit_changes_no_model_at_one_penalty(options, alpha, skipped, request):
+    X, y = identifiers()
+    expected = riata.LarsEN(alpha=alpha, **options).fit(X, y)
+    reached = request.getfixturevalue("few_columns")
+    model = riata.LarsEN(alpha=alpha, **options).fit(X, y)
+    assert_allclose(model.predict(X), expected.predict(X), atol=1e-5)
+    assert (reached() <= 10) == (len(model.alphas_[0]) == 1) == skipped
+    assert_allclose(model.path_[1].predict(X, alpha), model.predict(X)[:, 1])
+    assert max(model.dual_gap_) < 1e-9
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,10 @@ def _pulls(X: Matrix, residual: Floats) -> Floats:
 
 
 class _Newton:
-    """One solution. `coef` is (outputs, columns), with the intercept last; `link` is (outputs, rows)."""
+    """One solution. `coef` is (outputs, columns), with the link at the sample's centre last.
+
+    `link` is (outputs, rows).
+    """
 
     def __init__(
         self, sample: Sample, fit: int, outputs: Indices, coef: Floats, l1: float, l2: float
@@ -106,7 +109,8 @@ class _Newton:
 
     def _link(self, coef: Floats) -> Floats:
         used = np.flatnonzero(coef[:, :-1].any(axis=0))
-        return np.ascontiguousarray((product(self.sample.X, coef[:, used].T, used) + coef[:, -1]).T)
+        link = product(self.sample.X, coef[:, used].T, used, centre=self.centre[used])
+        return np.ascontiguousarray((link + coef[:, -1]).T)
 
     def _evaluate(self, coef: Floats, link: Floats) -> tuple[float, Floats, Floats]:
         loss, residual, curvature = self.sample.linearise(self.fit, self.outputs, link)
@@ -167,7 +171,6 @@ class _Newton:
         )
         end = self.coef.copy()
         end[:, places] = found.coef.reshape(count, -1)
-        end[:, -1] -= (end - self.coef)[:, :-1] @ self.centre
         return end, found.gain, found.reached
 
     def consider(self, coef: Floats) -> None:
@@ -207,12 +210,14 @@ def _finished(newton: _Newton, old: Solution, null_loss: float) -> Solution:
             break
     support = np.flatnonzero(newton.coef[:, :-1].any(axis=0))
     values, intercept = np.zeros((*old.intercept.shape, len(support))), old.intercept.copy()
-    values[0, newton.outputs], intercept[0, newton.outputs] = newton.coef[:, support], newton.coef[:, -1]
+    values[0, newton.outputs] = newton.coef[:, support]
+    intercept[0, newton.outputs] = newton.coef[:, -1] - newton.coef[:, :-1] @ newton.centre
     return replace(old, support=support, values=values, intercept=intercept, gap=np.array([[gap]]))
 
 
-def _with_intercept(model: Solution, n_columns: int) -> Floats:
-    return np.column_stack([model.coef(0, n_columns), model.intercept[0]])
+def _with_level(model: Solution, centre: Floats) -> Floats:
+    coef = model.coef(0, len(centre))
+    return np.column_stack([coef, model.intercept[0] + coef @ centre])
 
 
 def audited(
@@ -230,14 +235,14 @@ def audited(
     p, parts, done = len(sample.deviation), list[Solution](), 0
     for index in suspect.nonzero()[0].tolist() if null_loss > 0 else ():
         part = solution.part(index, index + 1)
-        coef = _with_intercept(part, p)[outputs]
+        coef = _with_level(part, sample.centre[:p])[outputs]
         newton = _Newton(sample, fit, outputs, coef, penalties[0][index], penalties[1][index])
         if relaxed:
             held = (coef == 0) & np.append(sample.l1_factor[:p] > 0, False)
             newton.lower[held] = newton.upper[held] = 0
         elif parts and done == index:
             # Where the solver has lost its way, the last finished model is the nearer start.
-            newton.consider(_with_intercept(parts[-1], p)[outputs])
+            newton.consider(_with_level(parts[-1], newton.centre)[outputs])
         if (finished := _finished(newton, part, null_loss)) is not part:
             parts += [solution.part(done, index), finished]
             done = index + 1

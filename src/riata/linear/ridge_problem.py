@@ -14,6 +14,7 @@ from riata._core.arrays import Floats, Matrix
 from riata._core.compressed import canonical_rows
 from riata._core.design import DesignMatrix, require_usable
 from riata._core.moments import Moments, row_moments
+from riata._core.products import less_row
 from riata.linear.problem import GRAM_LIMIT
 from riata.linear.shifted import ShiftedMatrix
 
@@ -117,9 +118,7 @@ class RidgeProblem:
         if isinstance(X, np.ndarray):
             near = (np.abs(self.mean) <= _NEAR_ZERO * self.deviation).all()
             return X, None if near else self._shift
-        if self._shift.any():
-            X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(self._shift[None])
-        return X, None
+        return less_row(X, self._shift) if self._shift.any() else X, None
 
     @cached_property
     def view(self) -> ShiftedMatrix:

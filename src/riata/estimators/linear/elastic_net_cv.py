@@ -9,7 +9,7 @@ from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.documentation import documented
 from riata.estimators.linear.elastic_net import DescentRegressor, ElasticNet, descent_attributes
-from riata.estimators.linear.path_search import fold_scorer, search_path
+from riata.estimators.linear.path_search import search_path
 from riata.estimators.linear.training import read_alphas, read_training
 
 
@@ -119,12 +119,12 @@ class ElasticNetCV(DescentRegressor):
             X, y, sample_weight, offset, vars(self) | {"groups": groups}, self._family_name()
         )
         folds = training.folds(self.cv, X, groups, self.random_state)
-        score = fold_scorer(training, self.scoring, ElasticNet)
         with using_threads(parameters.jobs(self.n_jobs)):
             search = search_path(
                 training,
                 folds,
-                score,
+                self.scoring,
+                ElasticNet,
                 alphas=alphas,
                 eps=eps,
                 l1_ratios=l1_ratios,

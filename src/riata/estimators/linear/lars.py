@@ -12,24 +12,27 @@ from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
 from riata.estimators.documentation import documented
 from riata.estimators.linear.lars_path import as_path, read_lars_training, read_stop
+from riata.estimators.linear.origin import restored
 from riata.estimators.linear.training import Training
 from riata.estimators.linear_base import LinearRegressor, regression_attributes
-from riata.linear.lars import Knots, Stop, trace
+from riata.linear.lars import WORST_GAP, Knots, Stop, trace
 from riata.selection.seeds import read_random_state
 
 
-def knot_attributes(training: Training, paths: list[Knots]) -> dict[str, Any]:
-    """The fitted attributes of each target's last knot."""
+def knot_attributes(
+    training: Training, paths: list[Knots], longer: list[Knots] | None = None
+) -> dict[str, Any]:
+    """The fitted attributes of each target's last knot. `path_` may be a `longer` one."""
 
     def each(values: list[Any]) -> Any:
         return values[0] if len(values) == 1 else values
 
     coef = np.vstack([knots.solution.coef(-1, training.rows.X.shape[1]) for knots in paths])
-    intercept = np.hstack([knots.solution.intercept[-1] for knots in paths])
+    intercept = np.hstack([restored(training, knots.solution).intercept[-1] for knots in paths])
     return {
         **training.learnt,
         **regression_attributes(coef, intercept, training.y.ndim),
-        "path_": each([as_path(training, knots) for knots in paths]),
+        "path_": each([as_path(training, knots) for knots in longer or paths]),
         "alphas_": each([knots.alphas for knots in paths]),
         "active_": each([knots.active.tolist() for knots in paths]),
         "n_iter_": each([len(knots.alphas) - 1 for knots in paths]),
@@ -72,13 +75,20 @@ class LarsModel(LinearRegressor):
         with using_threads(parameters.jobs(self.n_jobs)):
             sample = training.problem(thorough=stop.goes_far(training.rows.X.shape[1])).whole
             paths = thread_map(
-                lambda fit: trace(sample, fit, l2, stop, lasso=self._lasso, corrected=corrected),
+                lambda fit: trace(sample, fit, l2, stop, lasso=self._lasso, corrected=corrected, or_end=True),
                 range(sample.n_fits),
             )
         reached = max(knots.alphas[-1] for knots in paths)
         if options.get("max_iter") is not None and reached > stop.alpha:
             message = (
                 f"max_iter={stop.steps} ended the path at alpha={reached:.3g}; raise it or leave it None"
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        gap = max(knots.solution.worst_gap * knots.skipped for knots in paths)
+        if not gap <= WORST_GAP:
+            message = (
+                f"This model has too many columns for LARS, and the descent stopped at a duality gap of "
+                f"{gap:.2g}; use ElasticNet with a larger max_iter"
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         attributes = knot_attributes(training, paths)
@@ -120,7 +130,7 @@ class LarsEN(LarsModel):
     coef_, intercept_, dual_gap_
         As in `ElasticNet`. The gap is that of the naive coefficients.
     path_ : Path
-        The knots down to this model.
+        The knots down to this model; or this model alone, if it has too many columns for LARS.
     alphas_ : ndarray of shape (n_knots,)
         Their penalties; the last is this model's.
     active_ : list of int

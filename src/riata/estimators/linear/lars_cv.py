@@ -11,9 +11,11 @@ from riata._core.stored import public
 from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
 from riata.estimators.documentation import documented
+from riata.estimators.linear.fold_scores import fold_scorer
 from riata.estimators.linear.lars import LarsEN, knot_attributes
 from riata.estimators.linear.lars_path import read_lars_training
-from riata.estimators.linear.path_search import extend_to_richer, fold_scorer
+from riata.estimators.linear.origin import near_origin
+from riata.estimators.linear.path_search import extend_to_richer
 from riata.estimators.linear.training import read_alphas
 from riata.estimators.linear_base import LinearRegressor
 from riata.linear.lars import Knots, Stop, trace
@@ -116,6 +118,7 @@ class LarsENCV(LinearRegressor):
         if self.max_features is not None:
             most = parameters.count("max_features", self.max_features)
         folds = training.folds(self.cv, X, groups, self.random_state)
+        training = near_origin(training)
         problem = training.problem(thorough=True, folds=folds)
         score = fold_scorer(training, self.scoring, LarsEN)
 
@@ -142,6 +145,6 @@ class LarsENCV(LinearRegressor):
             l2, curve = float(ridges[selection.setting[0]]), selection.curve
             alpha = float(curve.values[curve.index(rule)])
             chosen, whole = thread_map(partial(traced, problem.whole, l2), [alpha, curve.values[-1]])
-        attributes = knot_attributes(training, chosen) | {"path_": knot_attributes(training, whole)["path_"]}
+        attributes = knot_attributes(training, chosen, whole)
         self._store(**attributes, l2_=l2, alpha_=alpha, cv_=curve)
         return self

@@ -6,6 +6,7 @@ from typing import Any
 from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.documentation import documented
+from riata.estimators.linear.origin import restored
 from riata.estimators.linear.path import Path
 from riata.estimators.linear.training import Training, read_training
 from riata.linear.lars import Knots, Stop, trace
@@ -32,7 +33,7 @@ def read_stop(alpha: Any, fraction: Any, steps: Any, features: Any, names: tuple
 
 
 def as_path(training: Training, knots: Knots) -> Path:
-    return Path._of(knots.alphas, knots.solution, training, starts_null=True)
+    return Path._of(knots.alphas, restored(training, knots.solution), training, starts_null=not knots.skipped)
 
 
 @documented

@@ -17,7 +17,7 @@ from riata.estimators.linear.logistic import (
     classifier_attributes,
     named_l1_ratio,
 )
-from riata.estimators.linear.path_search import Search, fold_scorer, search_path
+from riata.estimators.linear.path_search import Search, search_path
 from riata.estimators.linear.training import read_training
 from riata.selection.curve import CVCurve
 
@@ -149,12 +149,12 @@ class LogisticRegressionCV(LogisticModel):
         automatic = isinstance(self.Cs, Integral)
         Cs = np.empty(0) if automatic else np.sort(parameters.numbers("Cs", self.Cs, ends="(]"))
         folds = training.folds(self.cv, X, groups, self.random_state)
-        score = fold_scorer(training, self.scoring, LogisticRegression)
         with using_threads(parameters.jobs(self.n_jobs)):
             search = search_path(
                 training,
                 folds,
-                score,
+                self.scoring,
+                LogisticRegression,
                 alphas=parameters.grid_size("Cs", self.Cs) if automatic else 1 / (Cs * total),
                 eps=np.where(l1_ratios > 0, _LASSO_EPS, _RIDGE_EPS),
                 l1_ratios=l1_ratios,

@@ -1,8 +1,6 @@
 """Choose a descent model's penalty, `l1_ratio` and relaxation by cross-validation."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +8,11 @@ import numpy as np
 from riata._core.arrays import Floats
 from riata._core.folds import Fold
 from riata.estimators import parameters
+from riata.estimators.linear.fold_scores import fold_scorer
+from riata.estimators.linear.origin import near_origin, restored
 from riata.estimators.linear.path import Path
 from riata.estimators.linear.training import Training
-from riata.estimators.linear_base import LinearModel, regression_attributes
+from riata.estimators.linear_base import LinearModel
 from riata.linear.path import PathFit, penalty_grid, reach_every_column
 from riata.linear.solution import Solution, joined
 from riata.selection.curve import RULES
@@ -22,59 +22,7 @@ from riata.selection.validation import (
     extend_geometric,
     held_out_weights,
     over_folds,
-    score_loss,
 )
-
-# Held-out predictions are scored in blocks of about this many numbers, which stay in cache.
-_SCORED_AT_ONCE = 1 << 17
-
-
-def held_out_losses(training: Training, weights: Floats, solution: Solution, fold: Fold) -> Floats:
-    """The family's own loss on a fold's held-out rows, at each penalty."""
-    rows = training.rows
-    losses = np.zeros(len(solution.values))
-    # Picking columns out of a sparse matrix reads all of it, so that is done once.
-    height = max(_SCORED_AT_ONCE // solution.intercept.size, 1) if isinstance(rows.X, np.ndarray) else 1 << 16
-    for top in range(0, len(fold.test), height):
-        block = fold.test[top : top + height]
-        link = solution.link(rows.X, block)
-        if rows.offset is not None:
-            link += rows.offset[block, None, :]
-        weight = weights[block]
-        losses += weight.sum() * training.family.held_out_loss(link, training.targets[block], weight)
-    return losses / weights[fold.test].sum()
-
-
-def fold_scorer(
-    training: Training, scoring: Any, kind: type[LinearModel]
-) -> Callable[[Solution, Fold], Floats]:
-    """How to score a path on a fold. A scorer sees models of this `kind`."""
-    training = training.folded
-    own_losses = getattr(training, "held_out_losses", partial(held_out_losses, training))
-    if scoring is None:
-        return partial(own_losses, training.rows.weight)
-    if isinstance(scoring, str) and scoring == training.family.scorer:
-        return partial(own_losses, training.own_weight)
-    loss, rows = score_loss(scoring), training.rows
-
-    def model_with(coef: Floats, intercept: Floats) -> LinearModel:
-        model, fitted = kind(), {"coef_": coef, "intercept_": intercept}
-        if not training.family.classifies:
-            fitted = regression_attributes(coef, intercept, training.y.ndim)
-        model._store(**training.learnt, **fitted)
-        return model
-
-    def losses(solution: Solution, fold: Fold) -> Floats:
-        X, y = rows.X[fold.test], rows.y[fold.test]
-        weight = None if training.scoring_weight is None else training.scoring_weight[fold.test]
-        result = np.empty(len(solution.values))
-        for index in range(len(result)):
-            model = model_with(solution.coef(index, X.shape[1]), solution.intercept[index])
-            model._hold_out(None if rows.offset is None else rows.offset[fold.test])
-            result[index] = loss(model, X, y, weight)
-        return result
-
-    return losses
 
 
 @dataclass(frozen=True)
@@ -100,7 +48,8 @@ def extend_to_richer(values: Floats, end: int, turn: int) -> Floats | None:
 def search_path(
     training: Training,
     folds: list[Fold],
-    score: Callable[[Solution, Fold], Floats],
+    scoring: Any,
+    kind: type[LinearModel],
     *,
     alphas: int | Floats,
     eps: float | Floats,
@@ -112,6 +61,8 @@ def search_path(
     """With `by_total_weight` the penalty stands against the summed loss, so a fold's alpha is larger."""
     rule = parameters.choice("rule", rule, RULES)
     blends = parameters.numbers("relax", relax, 0, 1, ends="[]").tolist()
+    training = near_origin(training)
+    score = fold_scorer(training, scoring, kind)
     problem, weight = training.problem(thorough=True, folds=folds), training.folded.rows.weight
     # Balancing the classes keeps the total of each sample's own weights.
     counted = training.own_weight if training.balanced else weight
@@ -150,11 +101,11 @@ def search_path(
     ratio, blend = selection.setting
     l1_ratio, grid = float(l1_ratios[ratio]), selection.curve.values
     fit = first if l1_ratio == first.l1_ratio else PathFit(problem.whole, l1_ratio)
-    [solution] = fit.solve(grid, [blends[blend]])
+    solution = restored(training, fit.solve(grid, [blends[blend]])[0])
     path = Path._of(grid, solution, training, starts_null=bool(grid[0] * l1_ratio >= level * (1 - 1e-9)))
     fold_paths = [
         [
-            joined([stretch[blend] for stretch in parts], axis=0)
+            restored(training, joined([stretch[blend] for stretch in parts], axis=0))
             for parts in zip(*(found[key] for key in sorted(found)), strict=True)
         ]
         for found in stretches.values()

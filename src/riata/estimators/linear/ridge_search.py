@@ -8,7 +8,8 @@ import numpy as np
 
 from riata._core.arrays import Floats, Indices
 from riata._core.folds import Fold
-from riata.estimators.linear.path_search import fold_scorer
+from riata.estimators.linear.fold_scores import fold_scorer
+from riata.estimators.linear.origin import near_origin
 from riata.estimators.linear.ridge import Ridge
 from riata.estimators.linear.ridge_training import ridge_problem
 from riata.estimators.linear.training import Training
@@ -30,8 +31,8 @@ def search_folds(
     extend: Extender | None,
 ) -> tuple[CVCurve, float]:
     """The curve, and the largest gradient that conjugate gradients left in any fold."""
-    if training.folded is not training:
-        training, problem = training.folded, ridge_problem(training.folded)
+    if (folded := near_origin(training).folded) is not training:
+        training, problem = folded, ridge_problem(folded)
     score, rows = fold_scorer(training, scoring, Ridge), training.rows
     paths = FoldPaths(problem, folds, training.settings.max_iter)
 
