@@ -47,7 +47,8 @@ kernels = {
   ],
   'svm': ['_rows', '_objective', '_machine', '_sweeps', '_newton', '_steps', '_epoch', '_kernels', '_smo'],
   'neighbors': [
-    '_pool', '_rows', '_grow', '_walk', '_scan', '_stages', '_averages', '_local', '_single', '_sliding',
+    '_copy', '_pool', '_rows', '_grow', '_walk', '_rough', '_scan', '_panels', '_stages', '_averages',
+    '_local', '_single', '_sliding',
   ],
   'trees': ['_columns', '_search', '_splitter', '_grow', '_boost', '_walk'],
   'neural': ['_product', '_inputs', '_forward', '_backward', '_trainer'],

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 import riata
 from riata._core.cpu import available_levels
-from riata.neighbors import index, screen, tree
+from riata.neighbors import index, scan, screen, sparse_screen, tree
 from tests.support.data import UNIX_TIME, on_grid
 from tests.support.neighbors import nearest
 from tests.support.processes import posix_only, run_code, run_python
@@ -27,7 +27,7 @@ METRICS = {
 }
 
 
-@pytest.fixture(params=["tree", "scan", "sparse"])
+@pytest.fixture(params=["tree", "panels", "products", "sparse"])
 def store(request, monkeypatch):
     """Forces a route, with blocks small enough for little data to need several; gives its container."""
     widest = 100 if request.param == "tree" else 0
@@ -36,8 +36,9 @@ def store(request, monkeypatch):
     monkeypatch.setattr("riata.neighbors.search._MOST_ORDERED", 150)
     monkeypatch.setattr(tree, "_FEWEST_SHARED", 600)
     monkeypatch.setattr(screen, "_TILE", 100)
-    monkeypatch.setattr(screen, "_SPAN", 100)
-    monkeypatch.setattr(screen, "_WORTH_SCREENING", 0)
+    monkeypatch.setattr(scan, "_SPAN", 100)
+    monkeypatch.setattr(index, "_WIDEST_PANEL", 0 if request.param == "products" else 100)
+    monkeypatch.setattr(sparse_screen, "_WORTH_SCREENING", 0)
     return sparse.csr_array if request.param == "sparse" else np.asarray
 
 
@@ -117,7 +118,7 @@ def test_screening_by_a_projection_loses_nothing(metric, noise, monkeypatch):
     # The last queries lie far from the subspace.
     queries = np.r_[X[8:150], X[4000:4001], 5 * random.normal(size=(20, 270))]
     model = search(X, 8, metric=metric)
-    assert model._index["screen"]["basis"] is not None
+    assert model._index.route.basis is not None
     unit = [rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (queries, X)]
     distances = cdist(*unit, "sqeuclidean") / 2 if metric == "cosine" else cdist(queries, X)
     assert_found(model.kneighbors(queries), nearest(distances, 8))
@@ -169,7 +170,7 @@ def test_queries_may_be_stored_differently_from_the_training_rows(store, contain
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_sparse_columns_of_every_fullness_count(metric, monkeypatch):
-    monkeypatch.setattr(screen, "_SPARSE_PRODUCTS", 5000)
+    monkeypatch.setattr(sparse_screen, "_PRODUCTS", 5000)
     random = np.random.default_rng(0)
     X = random.exponential(size=(400, 200)) * (random.random((400, 200)) < np.geomspace(1, 0.002, 200))
     rows = sparse.csr_array(X)

@@ -24,9 +24,11 @@ cdef class Pool(Workspace):
 
 cdef class Found(Pool):
     cdef const double[::1] limit
+    cdef bint limited
     # Whether only the k best are wanted.
     cdef bint ranks
 
+    cdef double limit_of(self, Py_ssize_t query) noexcept nogil
     cdef void open(self, Py_ssize_t query) noexcept nogil
     cdef int close(self, Py_ssize_t query) except -1 nogil
 

@@ -160,8 +160,11 @@ cdef class Found(Pool):
     Candidates are offered between `open` and `close`, and a query may be opened again for more.
     """
 
+    cdef double limit_of(self, Py_ssize_t query) noexcept nogil:
+        return self.limit[query] if self.limited else INFINITY
+
     cdef void open(self, Py_ssize_t query) noexcept nogil:
-        self.begin(self.limit[query])
+        self.begin(self.limit_of(query))
 
     cdef int close(self, Py_ssize_t query) except -1 nogil:
         return 0
@@ -185,17 +188,17 @@ cdef class Nearest(Found):
     cdef double[:, ::1] distance
     cdef Py_ssize_t[:, ::1] index
 
-    def __init__(self, limit, Py_ssize_t k, bint squared):
+    def __init__(self, Py_ssize_t n_queries, limit, Py_ssize_t k, bint squared):
         cdef Py_ssize_t query
-        self.limit, self.ranks = limit, True
-        self.distances, self.rows = np.empty((len(limit), k)), np.empty((len(limit), k), np.intp)
+        self.limit, self.limited, self.ranks = limit, limit is not None, True
+        self.distances, self.rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.intp)
         self.distance, self.index = self.distances, self.rows
         Pool.__init__(self, k, squared)
-        for query in range(len(limit)):
+        for query in range(n_queries):
             self.index[query, 0] = -1
 
     cdef void open(self, Py_ssize_t query) noexcept nogil:
-        self.begin(self.limit[query])
+        self.begin(self.limit_of(query))
         while self.count < self.k and self.index[query, self.count] >= 0:
             self.key[self.count] = self.distance[query, self.count]
             self.row[self.count] = self.index[query, self.count]
@@ -210,7 +213,7 @@ cdef class Nearest(Found):
         if self.count > max(self.k + self.k // 4, <Py_ssize_t>RANK_LANES):
             self.tighten()
         self.order()
-        while self.count and self.key[self.count - 1] > self.limit[query]:
+        while self.count and self.key[self.count - 1] > self.limit_of(query):
             self.count -= 1
         for i in range(self.count):
             distance[i], index[i] = self.key[i], <Py_ssize_t>self.row[i]
@@ -237,7 +240,8 @@ cdef class Within(Found):
         cdef Py_ssize_t query
         # With room for more than all rows, the pool is never tightened. Only the part in use is touched.
         Pool.__init__(self, n_rows + 1, squared)
-        self.limit, self.own, self.latest = limit, own, <Batch**>self.take(len(limit) * sizeof(Batch*))
+        self.limit, self.limited, self.own = limit, True, own
+        self.latest = <Batch**>self.take(len(limit) * sizeof(Batch*))
         for query in range(len(limit)):
             self.latest[query] = NULL
 
@@ -294,14 +298,6 @@ cdef class Within(Found):
                     out[i] = <Py_ssize_t>self.row[i]
                 self.tick(30 * count)
         return result
-
-
-def greatest_of(const double[::1] values):
-    """The greatest absolute value, or NaN if there is one."""
-    cdef double result
-    with nogil:
-        result = greatest(&values[0], values.shape[0])
-    return result
 
 
 def drop_own(double[:, ::1] distance, Py_ssize_t[:, ::1] index, const Py_ssize_t[::1] own):

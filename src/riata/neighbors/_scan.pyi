@@ -3,23 +3,10 @@ from riata.neighbors._pool import Found
 from riata.neighbors._rows import Rows
 from riata.neighbors.projection import Singles
 
-def roughen(
-    rows: Rows,
-    start: int,
-    stop: int,
-    centre: Floats,
-    gain: Floats,
-    unit: bool,
-    rough: Singles,
-    squares: Singles,
-) -> None: ...
-
 class Scanner:
     def __init__(self, rows: Rows, queries: Rows, power: float, weight: Floats, found: Found) -> None: ...
     def read(self, start: int, stop: int) -> None: ...
-    def screen(
-        self, products: Singles, start: int, squares: Singles, own: Singles, zoom: float, eager: bool
-    ) -> None: ...
+    def screen(self, products: Singles, start: int, squares: Singles, own: Singles, zoom: float) -> None: ...
     def screen_sparse(
         self,
         products: Singles,

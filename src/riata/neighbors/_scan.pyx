@@ -1,68 +1,17 @@
-"""Search by reading every row: screened by single-precision products where the metric allows.
+"""Search by reading every row, or those that their products with a query leave in doubt (`_rough.pyx`)."""
 
-For rows x and q with m terms in common, rounded to float32 with unit roundoff u, the computed ‖x‖² + ‖q‖²
-− 2x·q is within γ(‖x‖² + ‖q‖²) of the true squared distance, where γ = (1 + u)^(m + 16) − 1: m roundings
-in the product, in any order, and sixteen for the conversions and the sums here. So each row carries a
-lower and an upper value of its square. A row is passed over only if its lower bound exceeds the k-th upper
-bound; all others get their exact key in double precision.
-"""
-
-from libc.math cimport INFINITY, expm1
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint64_t
 
 from riata._core._workspace cimport Workspace
 from riata._core.bits cimport lowest_bit
-from riata._core.vector cimport clip, dot, fill, smaller
+from riata._core.vector cimport clip, fill, smaller
 from riata.neighbors._pool cimport Found, Pool, offer, settled_bound
 from riata.neighbors._rows cimport Rows
 
 cdef enum:
     # Rows that pass wait until there are this many, while they are fetched. More leave the bound stale.
     FETCHED_ROWS = 8
-
-# Covers all that underflows in single precision.
-cdef double UNDERFLOW = 1e-30
-# A row with a greater square might overflow a product, so it is never screened out.
-cdef double GREATEST_SQUARE = 1e30
-
-cdef uint32_t BIT[32]
-BIT[:] = [(<object>1) << place for place in range(32)]
-
-
-def roughen(
-    Rows rows, Py_ssize_t start, Py_ssize_t stop, const double[::1] centre, const double[::1] gain,
-    bint unit, float[::1] rough, float[:, ::1] squares,
-):
-    """Write these rows, centred and scaled, in single precision, and the bounds of their squares.
-
-    Compressed rows are not centred. With `unit`, even a row of zeros counts as of length one.
-    """
-    cdef Workspace scratch = Workspace()
-    cdef double* moved = scratch.doubles(rows.width)
-    cdef Py_ssize_t i, j, first, n, counted = -1
-    cdef double square, error, gamma = 0
-    with nogil:
-        for i in range(start, stop):
-            if rows.starts == NULL:
-                first, n = i * rows.width, rows.width
-                for j in range(n):
-                    moved[j] = (rows.values[first + j] - centre[j]) * gain[j]
-            else:
-                first, n = rows.starts[i], rows.starts[i + 1] - rows.starts[i]
-                for j in range(n):
-                    moved[j] = rows.values[first + j] * gain[rows.columns[first + j]]
-            square = 1 if unit else dot(moved, moved, n)
-            if square < GREATEST_SQUARE:
-                if n != counted:
-                    counted, gamma = n, expm1((n + 16) * 2.0 ** -24)
-                error = gamma * square + UNDERFLOW
-                squares[0, i], squares[1, i] = <float>(square - error), <float>(square + error)
-                for j in range(n):
-                    rough[first + j] = <float>moved[j]
-            else:
-                squares[0, i], squares[1, i] = -INFINITY, INFINITY
-                for j in range(n):
-                    rough[first + j] = 0
 
 
 cdef double group_bound(
@@ -75,7 +24,7 @@ cdef double group_bound(
         minima[i] = INFINITY
     while first < n:
         for i in range(min(n_groups, n - first)):
-            value = squares[first + i] - 2 * products[first + i]
+            value = less_twice(squares[first + i], products[first + i])
             minima[i] = value if value < minima[i] else minima[i]
         first += n_groups
     pool.begin(INFINITY)
@@ -85,25 +34,16 @@ cdef double group_bound(
 
 
 cdef inline uint64_t passing(const float* low, const float* products, float cut, Py_ssize_t n) noexcept nogil:
-    """A bit for each of up to STRETCH rows whose bound is within `cut`."""
-    cdef uint32_t bits = 0
+    """`passing_bits` for up to STRETCH rows, of which none is likely to pass."""
     cdef uint64_t some = 0
-    cdef int32_t i
+    cdef int32_t i, count = 0
     if n < STRETCH:
         for i in range(n):
-            some |= <uint64_t>(low[i] - 2 * products[i] <= cut) << i
+            some |= <uint64_t>(less_twice(low[i], products[i]) <= cut) << i
         return some
     for i in range(n):
-        bits += low[i] - 2 * products[i] <= cut
-    if not bits:
-        return 0
-    bits = 0
-    for i in range(n // 2):
-        bits |= BIT[i] & -<int32_t>(low[32 + i] - 2 * products[32 + i] <= cut)
-    some, bits = <uint64_t>bits << 32, 0
-    for i in range(n // 2):
-        bits |= BIT[i] & -<int32_t>(low[i] - 2 * products[i] <= cut)
-    return some | bits
+        count += less_twice(low[i], products[i]) <= cut
+    return passing_bits(low, products, cut, STRETCH) if count else 0
 
 
 cdef class Scanner(Workspace):
@@ -122,6 +62,16 @@ cdef class Scanner(Workspace):
         offer(self.pool, self.rows.key(row, self.queries, query, self.power, &self.weight[0], self.room), row)
         return self.tick(self.cost)
 
+    cdef int check_all(self, Py_ssize_t query, const Py_ssize_t* rows, Py_ssize_t count) except -1 nogil:
+        """Each row is fetched a few turns before its own."""
+        cdef Py_ssize_t i
+        for i in range(-FETCHED_ROWS, count):
+            if i + FETCHED_ROWS < count:
+                self.rows.fetch(rows[i + FETCHED_ROWS])
+            if i >= 0:
+                self.check(query, rows[i])
+        return 0
+
     def read(self, Py_ssize_t start, Py_ssize_t stop):
         """Give every one of these rows its exact key."""
         cdef Py_ssize_t query, row
@@ -134,7 +84,7 @@ cdef class Scanner(Workspace):
 
     cdef int sift(
         self, Py_ssize_t query, const float* products, Py_ssize_t start, Py_ssize_t n,
-        const float* low, const float* high, double own_low, double own_high, double zoom, bint eager,
+        const float* low, const float* high, double own_low, double own_high, double zoom,
     ) except -1 nogil:
         cdef Py_ssize_t listed[STRETCH + FETCHED_ROWS]
         cdef Py_ssize_t i, size, first = 0, count = 0
@@ -143,7 +93,7 @@ cdef class Scanner(Workspace):
         cdef bint changed = start == 0
         cdef float cut
         self.pool.open(query)
-        if self.pool.ranks and (eager or start == 0):
+        if self.pool.ranks:
             ceiling = group_bound(self.ceiling, products, high, n, own_high, self.minima)
         while first < n:
             cut = <float>(smaller(ceiling, self.pool.bound * zoom) - own_low)
@@ -164,18 +114,15 @@ cdef class Scanner(Workspace):
 
     def screen(
         self, const float[:, ::1] products, Py_ssize_t start, const float[:, ::1] squares,
-        const float[:, ::1] own, double zoom, bint eager,
+        const float[:, ::1] own, double zoom,
     ):
-        """Screen the rows from `start` by their products with each query. Rough squares are `zoom`·key.
-
-        With `eager`, exact keys are dear enough to be worth a second pass for a bound from this span.
-        """
+        """Screen the rows from `start` by their products with each query. Rough squares are `zoom`·key."""
         cdef Py_ssize_t query
         with nogil:
             for query in range(products.shape[0]):
                 self.sift(
                     query, &products[query, 0], start, products.shape[1], &squares[0, start],
-                    &squares[1, start], own[0, query], own[1, query], zoom, eager,
+                    &squares[1, start], own[0, query], own[1, query], zoom,
                 )
 
     def screen_sparse(
@@ -197,5 +144,5 @@ cdef class Scanner(Workspace):
                     self.tick(starts[column + 1] - starts[column])
                 self.sift(
                     query, sums, 0, products.shape[1], &squares[0, 0], &squares[1, 0], own[0, query],
-                    own[1, query], zoom, True,
+                    own[1, query], zoom,
                 )

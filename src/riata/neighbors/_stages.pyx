@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t
 from riata._core._workspace cimport Workspace
 from riata._core.vector cimport larger, prefetch
 from riata.neighbors._pool cimport Pool, offer, settled_bound
-from riata.neighbors._scan cimport GROUPS_PER_NEIGHBOUR, STRETCH, Scanner, group_bound
+from riata.neighbors._scan cimport GROUPS_PER_NEIGHBOUR, STRETCH, Scanner, group_bound, less_twice
 
 cdef enum:
     # The rows whose short bounds are least are measured first, to get a close ceiling for the others.
@@ -73,7 +73,7 @@ cdef class TwoStages(Workspace):
         while first < n:
             size, n_taken = min(<Py_ssize_t>STRETCH, n - first), 0
             for i in range(size):
-                value = low[first + i] - 2 * products[first + i]
+                value = less_twice(low[first + i], products[first + i])
                 taken[i] = (value <= cut) & (not value <= done)
                 n_taken += taken[i]
             for i in range(size if n_taken else 0):

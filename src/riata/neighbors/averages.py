@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from riata._core.arrays import Floats, Indices
 from riata.neighbors._averages import (
@@ -49,7 +50,7 @@ def _weighings(weights: Weights, distance: Floats, counts: Indices) -> Iterator[
             yield slice(place, place + 1), weight
 
 
-def _joined(parts: list[Any]) -> Any:
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
@@ -59,7 +60,7 @@ def means(y: Floats, weights: Weights, counts: Indices, distance: Floats, index:
     for span, weight in _weighings(weights, distance, counts):
         parts.append(np.empty((len(index), len(counts[span]), y.shape[1])))
         running_means(index, weight, y, counts[span], parts[-1])
-    return np.asarray(_joined(parts))
+    return _joined(parts)
 
 
 def votes(
@@ -77,7 +78,7 @@ def votes(
         winners = np.empty((len(index), len(counts[span])), np.intp)
         shares = np.empty((*winners.shape, n_classes)) if detailed else None
         running_votes(index, weight, codes, n_classes, counts[span], winners, shares)
-        parts.append(shares if detailed else winners)
+        parts.append(winners if shares is None else shares)
     return _joined(parts)
 
 

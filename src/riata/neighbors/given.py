@@ -36,22 +36,26 @@ def _spelt_out(distances: Any) -> Floats:
 
 @dataclass
 class GivenSearch(Search):
-    """`function` takes queries and training rows. Without one, rows hold their distances to those."""
+    """`function` takes queries and training rows. Without one, rows hold their distances to those.
+
+    `given` is what the function was made from, and is stored in its place.
+    """
 
     rows: Packed
     n_rows: int
     width: int
-    function: Callable[[Any, Any], Any] | None = None
+    given: dict[str, Any]
+    function: Callable[[Any, Any], Any] | None
 
     def stored(self) -> dict[str, Any]:
-        """All but the function."""
-        return {"rows": self.rows, "n_rows": self.n_rows, "width": self.width}
+        return {
+            "given": self.given,
+            "search": {"rows": self.rows, "n_rows": self.n_rows, "width": self.width},
+        }
 
-    def queries(self, X: Any, names: Sequence[str] | None = None) -> Queries:
-        if X.shape[1] != self.width:
-            raise ValueError(f"X has {X.shape[1]} columns, but the training rows have {self.width}")
+    def _checked(self, X: Any, names: Sequence[str] | None) -> Any:
         (require_distances if self.function is None else require_finite)(X, names)
-        return Queries(X, np.arange(X.shape[0]))
+        return X
 
     def own_queries(self, *, leave_out: bool = True) -> Queries:
         return Queries(unpacked(self.rows, self.width), np.arange(self.n_rows), leave_out)

@@ -12,9 +12,9 @@ from riata.neighbors._rows import Rows
 from riata.neighbors.averages import KERNELS
 from riata.neighbors.index import Index
 from riata.neighbors.line import Line
-from riata.neighbors.metric import COSINE, Metric
+from riata.neighbors.metric import COSINE
 from riata.neighbors.search import Queries
-from riata.neighbors.storage import Packed, kernel_rows, packed, unpacked
+from riata.neighbors.storage import Packed, copied, kernel_rows, unpacked
 from riata.neighbors.window import Window
 
 #: The last axis of a fit: its value, its variance for unit noise, its weight on its own row, its slopes.
@@ -47,12 +47,12 @@ class Smoother:
 
     @classmethod
     def of(
-        cls, X: Any, y: Floats, count: Floats | None, metric: Metric, degree: int, kernel: str
+        cls, X: Any, y: Floats, count: Floats | None, index: Index, degree: int, kernel: str
     ) -> "Smoother":
         slides = isinstance(X, np.ndarray) and X.shape[1] == 1 and kernel != "gaussian"
-        is_along = metric.power != COSINE and metric.scale.all()
+        is_along = index.metric.power != COSINE and index.metric.scale.all()
         line = Line.of(X[:, 0], y, count) if slides and is_along else None
-        return cls(Index.of(X, metric), packed(X, copy=True), y.copy(), count, degree, kernel, line)
+        return cls(index, copied(X)[0], y.copy(), count, degree, kernel, line)
 
     def stored(self) -> dict[str, Any]:
         return vars(self) | {"index": self.index.stored(), "line": self.line and vars(self.line)}

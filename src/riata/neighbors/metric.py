@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riata._core.arrays import Floats
+from riata._core.compressed import canonical
 from riata._core.design import DesignMatrix, require_finite
-from riata.neighbors.storage import for_each_value, greatest_size, is_sparse, values_of, with_values
+from riata.neighbors._copy import normalise
+from riata.neighbors.storage import Packed, copied, greatest_size, is_sparse, unpacked
 
 #: The power that stands for the cosine distance.
 COSINE = 0.0
@@ -19,24 +21,12 @@ _USUAL_EXPONENT = 200
 _FARTHEST_QUERY = 1e150
 
 
-def _finite_size(X: Any, names: Sequence[str] | None) -> float:
-    size = greatest_size(X)
-    if not size < inf:
-        require_finite(X, names)
-    return size
-
-
-def _unit_rows(X: Any) -> Any:
-    """Dividing by the greatest entry first keeps squares in range, and gives parallel rows the same bits."""
+def _column_sizes(X: Any) -> Floats:
     if not is_sparse(X):
-        largest = np.abs(X).max(axis=1, keepdims=True)
-        X = np.divide(X, np.where(largest > 0, largest, 1), order="C")
-        X /= np.sqrt(np.maximum(np.einsum("ij,ij->i", X, X), 1))[:, None]
-        return X
-    row, largest = np.arange(X.shape[0]).repeat(np.diff(X.indptr)), np.zeros(X.shape[0])
-    np.maximum.at(largest, row, np.abs(X.data))
-    values = X.data / np.where(largest > 0, largest, 1)[row]
-    return with_values(X, values / np.sqrt(np.maximum(np.bincount(row, values**2), 1))[row])
+        return np.maximum(X.max(axis=0), -X.min(axis=0), dtype=np.float64)
+    rows, sizes = canonical(X.tocsr()), np.zeros(X.shape[1])
+    np.maximum.at(sizes, rows.indices, np.abs(rows.data))
+    return sizes
 
 
 def _deviations(X: Any, count: Floats | None, names: Sequence[str] | None) -> Floats:
@@ -69,22 +59,28 @@ class Metric:
     def learnt(
         cls,
         X: Any,
+        size: float,
         power: float,
         factor: Floats | None,
         standardize: bool,
         count: Floats | None,
         names: Sequence[str] | None,
     ) -> "Metric":
-        size, scale = _finite_size(X, names), np.ones(X.shape[1]) if factor is None else factor
+        """`size` is X's `greatest_size`."""
+        if not size < inf:
+            require_finite(X, names)
+        scale = np.ones(X.shape[1]) if factor is None else factor
+        if factor is None and not standardize and abs(frexp(size)[1]) <= _USUAL_EXPONENT:
+            return cls(power, scale, np.zeros(len(scale), np.int32), 1.0, scale, scale, False)
         if standardize:
             deviations = _deviations(X, count, names)
             with np.errstate(over="ignore"):
                 scale = scale / deviations
         fraction, exponent = np.frexp(scale)
         exponent -= 1
-        if shifts := (standardize or factor is not None) and exponent.any():
+        if shifts := exponent.any():
             with np.errstate(over="ignore"):
-                size = greatest_size(np.ldexp(values_of(X), for_each_value(X, exponent)))
+                size = greatest_size(np.ldexp(_column_sizes(X), exponent))
         if size == inf or greatest_size(scale) == inf:
             raise ValueError("X overflows once weighted by metric_params['w']; scale those weights down")
         shift = -frexp(size)[1] if abs(frexp(size)[1]) > _USUAL_EXPONENT and power != COSINE else 0
@@ -93,19 +89,33 @@ class Metric:
         weight = rest * rest if power == 2 else rest
         return cls(power, scale, exponent + shift, 2.0**shift, rest, weight, bool(shifts or shift))
 
+    def apply(self, rows: Packed) -> None:
+        """Turn rows, in place, into those that the kernels take."""
+        if self.power != COSINE and not self.shifts:
+            return
+        values, columns = rows[:2] if isinstance(rows, tuple) else (rows, slice(None))
+        with np.errstate(over="ignore"):
+            if self.power != COSINE:
+                np.ldexp(values, self.exponent[columns], out=values)
+                return
+            if (self.scale != 1).any():
+                values *= self.scale[columns]
+        starts = rows[2] if isinstance(rows, tuple) else np.arange(0, rows.size + 1, rows.shape[1])
+        normalise(values.reshape(-1), starts)
+
     def applied(self, X: Any) -> Any:
         """X as the kernels take it. This may be X itself."""
-        if self.power == COSINE:
-            return _unit_rows(with_values(X, values_of(X) * for_each_value(X, self.scale)))
-        if not self.shifts:
+        if self.power != COSINE and not self.shifts:
             return X
-        with np.errstate(over="ignore"):
-            return with_values(X, np.ldexp(values_of(X), for_each_value(X, self.exponent)))
+        self.apply(rows := copied(X)[0])
+        return unpacked(rows, X.shape[1])
 
     def checked(self, X: Any, names: Sequence[str] | None) -> Any:
         """`applied`, for rows that the fit has not seen."""
-        size, rows = _finite_size(X, names), self.applied(X)
-        if (size if rows is X else greatest_size(rows)) > _FARTHEST_QUERY:
+        if not (size := greatest_size(X)) < inf:
+            require_finite(X, names)
+        rows = self.applied(X)
+        if not (size if rows is X else greatest_size(rows)) <= _FARTHEST_QUERY:
             raise ValueError(f"X holds {size:g}, too far from the training rows to measure; check its units")
         return rows
 

@@ -44,10 +44,14 @@ def projected(rough: Singles, squares: Singles, basis: Basis) -> tuple[Singles, 
     return short, low - np.float32(3 * error) * high
 
 
+def may_project(n_rows: int, width: int) -> bool:
+    return n_rows >= _FEWEST_ROWS and width >= _FEWEST_COLUMNS
+
+
 def useful_basis(rough: Singles, squares: Singles) -> Basis | None:
     """The leading subspace by one step of power iteration, if it screens out nearly all of a sample."""
     n, width = rough.shape
-    if n < _FEWEST_ROWS or width < _FEWEST_COLUMNS:
+    if not may_project(n, width):
         return None
     rows = np.linspace(0, n - 1, 2 * _SAMPLE).astype(np.intp)
     # Rows of length one keep outliers from taking over the subspace.

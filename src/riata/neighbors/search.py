@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import inf
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from riata._core.arrays import Floats, Indices
 from riata._core.memory import require_memory
 from riata._core.threads import thread_map
 from riata.neighbors._pool import Found, Nearest, Within, drop_own
+from riata.neighbors.storage import by_rows
 
 # Queries are put in order this many at a time.
 _MOST_ORDERED = 2**19
@@ -54,23 +55,30 @@ class Queries:
 #: Takes some queries' numbers, and their neighbours' distances and rows, nearest first. Places past a
 #: limit hold infinity and -1. It runs on worker threads.
 Consumer = Callable[[Indices, Floats, Indices], None]
+#: From a block's distances and rows to some arrays, each with a row for each query.
+Answer = Callable[[Floats, Indices], Sequence[NDArray[Any]]]
 #: Distances, rows and starts, as compressed rows.
 Ragged = tuple[Floats, Indices, Indices]
 
 
 class Search:
     n_rows: int
-
-    @property
-    def keys(self) -> tuple[float, bool]:
-        """How many times too large the kernels' distances are, and whether they compare their squares."""
-        return 1.0, False
+    width: int
+    #: How many times too large the kernels' distances are, and whether they compare their squares.
+    unit, squared = 1.0, False
 
     def stored(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    def queries(self, X: Any, names: Sequence[str] | None = None) -> Queries:
+    def _checked(self, X: Any, names: Sequence[str] | None) -> Any:
+        """New rows as the kernels take them."""
         raise NotImplementedError
+
+    def queries(self, X: Any, names: Sequence[str] | None = None) -> Queries:
+        n_queries, width = X.shape
+        if width != self.width:
+            raise ValueError(f"X has {width} columns, but the training rows have {self.width}")
+        return Queries(self._checked(by_rows(X), names), np.arange(n_queries))
 
     def own_queries(self, *, leave_out: bool = True) -> Queries:
         """The training rows."""
@@ -99,11 +107,11 @@ class Search:
 
     def nearest(self, queries: Queries, k: int, consume: Consumer) -> None:
         """Hand over each query's k nearest rows, in blocks."""
-        unit, squared = self.keys
+        unit, squared = self.unit, self.squared
 
         def run(some: Queries) -> None:
-            limit = np.full(len(some), inf) if some.limit is None else some.limit * unit
-            found = Nearest(limit, k + some.leave_out, squared)
+            limit = None if some.limit is None else some.limit * unit
+            found = Nearest(len(some.numbers), limit, k + some.leave_out, squared)
             self._find(some, k + some.leave_out, found)
             distances, rows = found.distances, found.rows
             if some.leave_out:
@@ -129,25 +137,37 @@ class Search:
             self.nearest(queries, min(k, most), take_complete)
             queries, k = queries[np.flatnonzero(crowded[queries.numbers])], k * _GROWTH
 
-    def all_nearest(self, queries: Queries, k: int) -> tuple[Floats, Indices]:
-        """The distances and rows, by query number."""
-        _require_room(len(queries) * k, "n_neighbors")
-        distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
+    def gathered(self, queries: Queries, k: int, answer: Answer) -> Sequence[NDArray[Any]]:
+        """The arrays that `answer` makes of each block's k nearest rows, joined by query number."""
+        results: list[Sequence[NDArray[Any]]] = []
 
-        def keep(numbers: Indices, distance: Floats, found: Indices) -> None:
-            distances[numbers], rows[numbers] = distance, found
+        def keep(numbers: Indices, distances: Floats, rows: Indices) -> None:
+            parts = answer(distances, rows)
+            if numbers is queries.numbers and not (queries.in_order or queries.leave_out):
+                results.append(parts)
+                return
+            # Threads may race to add their arrays, but all of them then use the first.
+            if not results:
+                results.append([np.empty((len(queries), *part.shape[1:]), part.dtype) for part in parts])
+            for result, part in zip(results[0], parts, strict=True):
+                result[numbers] = part
 
         self.nearest(queries, k, keep)
-        return distances, rows
+        return results[0]
+
+    def all_nearest(self, queries: Queries, k: int) -> Sequence[NDArray[Any]]:
+        """The distances and rows, by query number."""
+        _require_room(len(queries) * k, "n_neighbors")
+        return self.gathered(queries, k, lambda *found: found)
 
     def all_within(self, queries: Queries, radius: float | Floats) -> list[tuple[Indices, Ragged]]:
         """Blocks of query numbers, each with all the rows within those queries' radius."""
-        (unit, squared), queries, blocks = self.keys, queries.limited(radius), []
+        unit, queries, blocks = self.unit, queries.limited(radius), []
 
         def gather(some: Queries) -> None:
             assert some.limit is not None
             own = np.ascontiguousarray(some.numbers) if some.leave_out else np.full(len(some), -1)
-            found = Within(some.limit * unit, own, self.n_rows, squared)
+            found = Within(some.limit * unit, own, self.n_rows, self.squared)
             self._find(some, None, found)
             distances, rows, starts = found.collected()
             blocks.append((some.numbers, (distances if unit == 1 else distances / unit, rows, starts)))

@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from riata._core.arrays import Floats, Indices, Matrix
-from riata._core.compressed import canonical
+from riata._core.compressed import canonical_rows
 from riata._core.threads import pieces, thread_map
-from riata.neighbors._pool import greatest_of
+from riata.neighbors._copy import copy_values, greatest_of
 from riata.neighbors._rows import Rows
 
-#: A C-ordered float64 array, or the values, sorted columns and starts of compressed rows.
-Packed: TypeAlias = Floats | tuple[NDArray[Any], Indices, Indices]
+#: The values, sorted columns and starts of compressed rows.
+Compressed: TypeAlias = tuple[NDArray[Any], Indices, Indices]
+#: Those, or a C-ordered float64 array.
+Packed: TypeAlias = Floats | Compressed
 
 # Fewer values than this are read before threads would have started.
 _SHARED_VALUES = 1_000_000
@@ -30,19 +32,25 @@ def shared(task: Callable[[int, int], object], length: int, n_values: int) -> No
 
 def by_rows(X: Matrix) -> Any:
     """Dense X as float64, and sparse X as compressed rows without repeats. It may share X's memory."""
-    return np.asarray(X, dtype=np.float64) if isinstance(X, np.ndarray) else canonical(X.tocsr())
+    return np.asarray(X, dtype=np.float64) if isinstance(X, np.ndarray) else canonical_rows(X)
 
 
-def packed(X: Any, *, copy: bool = False) -> Packed:
-    """X comes from `by_rows`."""
-    if is_sparse(X):
-        columns, starts = (part.astype(np.intp, copy=copy) for part in (X.indices, X.indptr))
-        return np.array(X.data, copy=copy or None, order="C"), columns, starts
-    if not copy:
+def packed(X: Any) -> Packed:
+    """X comes from `by_rows`, and may share the result's memory."""
+    if not is_sparse(X):
         return np.ascontiguousarray(X)
-    out = np.empty(X.shape)
-    shared(lambda start, stop: np.copyto(out[start:stop], X[start:stop]), len(X), X.size)
-    return out
+    return np.ascontiguousarray(X.data), np.asarray(X.indices, np.intp), np.asarray(X.indptr, np.intp)
+
+
+def copied(X: Any) -> tuple[Packed, float]:
+    """Rows that share no memory with X, and their `greatest_size`, from one pass."""
+    if not is_sparse(X):
+        rows, by_columns = np.empty(X.shape), X.flags.f_contiguous and not X.flags.c_contiguous
+        return rows, copy_values(X.ravel("F" if by_columns else "C"), by_columns, rows)
+    X = canonical_rows(X)
+    values = np.empty(len(X.data))
+    size = copy_values(X.data.ravel(), False, values[:, None])
+    return (values, X.indices.astype(np.intp), X.indptr.astype(np.intp)), size
 
 
 def unpacked(rows: Packed, width: int) -> Any:
@@ -57,22 +65,9 @@ def values_of(X: Any) -> Floats:
     return np.asarray(X.data if is_sparse(X) else X)
 
 
-def with_values(X: Any, values: NDArray[Any]) -> Any:
-    return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape) if is_sparse(X) else values
-
-
-def for_each_value(X: Any, by_column: NDArray[Any]) -> NDArray[Any]:
-    """One number for each column, shaped to go with `values_of(X)`."""
-    return by_column[X.indices] if is_sparse(X) else by_column
-
-
 def greatest_size(X: Any) -> float:
     """The greatest absolute value. It is not finite if any value is not."""
-    values = values_of(X).ravel("K")
-    if values.size < _SHARED_VALUES:
-        return greatest_of(values)
-    spans = pieces(len(values), values.size / 2)
-    return greatest_of(np.array(thread_map(lambda span: greatest_of(values[slice(*span)]), spans)))
+    return greatest_of(values_of(X).ravel("K"))
 
 
 def is_sparse(X: Any) -> bool:

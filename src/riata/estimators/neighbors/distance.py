@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
-from riata._core.arrays import Floats, Indices
+from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.design import require_finite
 from riata.estimators import parameters
 from riata.estimators.features import Features
@@ -17,7 +17,7 @@ from riata.neighbors.given import GivenSearch, require_distances
 from riata.neighbors.index import Index
 from riata.neighbors.metric import COSINE, Metric
 from riata.neighbors.search import Queries, Search
-from riata.neighbors.storage import as_dense, packed
+from riata.neighbors.storage import Packed, as_dense, by_rows, copied
 
 _POWERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": inf, "cosine": COSINE}
 _NAMES = {power: name for name, power in _POWERS.items()}
@@ -69,21 +69,21 @@ class Distance:
             name, power, factor, parameters.flag("standardize", options["standardize"]), features.names
         )
 
-    def metric(self, X: Any, count: Floats | None = None) -> Metric:
-        return Metric.learnt(X, self.power, self.factor, self.standardize, count, self.names)
+    def index(self, X: Matrix, count: Floats | None = None) -> Index:
+        def learn(size: float) -> Metric:
+            return Metric.learnt(X, size, self.power, self.factor, self.standardize, count, self.names)
 
-    def index(self, X: Any) -> Index:
-        return Index.of(X, self.metric(X))
+        return Index.of(X, self.power, learn)
 
     def split(self, X: Any, train: Indices, test: Indices) -> tuple[Search, Queries]:
         index = self.index(X[train])
         return index, index.queries(X[test])
 
-    def attributes(self, index: Search | None, n_rows: int) -> dict[str, Any]:
+    def attributes(self, n_rows: int) -> dict[str, Any]:
         extra: dict[str, Any] = {}
         if self.name == "minkowski":
             extra = {"p": self.power, "w": None if self.factor is None else self.factor**self.power}
-        return _attributes(self.name, extra, n_rows) | ({} if index is None else {"_index": index.stored()})
+        return _attributes(self.name, extra, n_rows)
 
 
 @dataclass(frozen=True)
@@ -107,23 +107,21 @@ class GivenDistance:
             raise ValueError(f"metric={metric!r} needs {_NEEDED[metric]!r} in metric_params")
         return cls(metric, dict(extra), features.names)
 
-    def search(self, stored: Mapping[str, Any]) -> GivenSearch:
-        return GivenSearch(
-            **stored, function=None if self.metric == "precomputed" else partial(_between, self)
-        )
+    def search(self, rows: Packed, n_rows: int, width: int) -> GivenSearch:
+        function = None if self.metric == "precomputed" else partial(_between, self)
+        return GivenSearch(rows, n_rows, width, {"metric": self.metric, "extra": self.extra}, function)
 
     def index(self, X: Any) -> GivenSearch:
-        (require_distances if self.metric == "precomputed" else require_finite)(X, self.names)
-        return self.search({"rows": packed(X, copy=True), "n_rows": X.shape[0], "width": X.shape[1]})
+        (require_distances if self.metric == "precomputed" else require_finite)(X := by_rows(X), self.names)
+        return self.search(copied(X)[0], *X.shape)
 
     def split(self, X: Any, train: Indices, test: Indices) -> tuple[Search, Queries]:
         X = X[:, train] if self.metric == "precomputed" else X
         index = self.index(X[train])
         return index, index.queries(X[test])
 
-    def attributes(self, index: Search, n_rows: int) -> dict[str, Any]:
-        stored = {"given": {"metric": self.metric, "extra": self.extra}, "search": index.stored()}
-        return _attributes(self.metric, dict(self.extra), n_rows) | {"_index": stored}
+    def attributes(self, n_rows: int) -> dict[str, Any]:
+        return _attributes(self.metric, dict(self.extra), n_rows)
 
 
 def _between(distance: GivenDistance, queries: Any, rows: Any) -> Any:
@@ -148,6 +146,6 @@ def read_distance(options: Mapping[str, Any], features: Features) -> Distance | 
 
 
 def restored_search(state: dict[str, Any]) -> Search:
-    return (
-        GivenDistance(**state["given"]).search(state["search"]) if "given" in state else Index.restored(state)
-    )
+    if "given" in state:
+        return GivenDistance(**state["given"]).search(**state["search"])
+    return Index.restored(state)

@@ -1,6 +1,6 @@
 """`KNeighborsRegressor` and `KNeighborsClassifier`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -40,21 +40,13 @@ class Averaging(NeighborModel):
     def _read_target(self, y: Any, n_rows: int) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _averages(self, X: Any, outputs: list[tuple[Average, tuple[int, ...], type]]) -> list[NDArray[Any]]:
-        """From one search, an array for each (average, shape of one query's answer, dtype)."""
-        with self._threads(X):
+    def _averages(self, X: Any, averages: list[Average]) -> Sequence[NDArray[Any]]:
+        """From one search, each average's answers, shaped (queries, 1, ...)."""
+        with self._threads():
             index, queries = self._queries(X)
-            counts, weights = np.array([self._count(index, queries)]), read_weights(self.weights)
-            results: list[NDArray[Any]] = [
-                np.empty((len(queries), *shape), kind) for _, shape, kind in outputs
-            ]
-
-            def keep(numbers: Indices, distance: Floats, rows: Indices) -> None:
-                for result, (average, _, _) in zip(results, outputs, strict=True):
-                    result[numbers] = average(weights, counts, distance, rows)[:, 0]
-
-            index.nearest(queries, int(counts[0]), keep)
-        return results
+            k, weights = self._count(index, queries), read_weights(self.weights)
+            counts = np.array([k])
+            return index.gathered(queries, k, lambda *found: [f(weights, counts, *found) for f in averages])
 
 
 class Regressing(MultiTargetRegressor, Averaging):
@@ -78,7 +70,7 @@ class Regressing(MultiTargetRegressor, Averaging):
         """
         self._require_fitted()
         y = self._y.reshape(len(self._y), -1)
-        return self._averages(X, [(partial(means, y), y.shape[1:], float)])[0].reshape(-1, *self._y.shape[1:])
+        return self._averages(X, [partial(means, y)])[0].reshape(-1, *self._y.shape[1:])
 
 
 class Voting(ClassifierMixin, Averaging):
@@ -107,15 +99,11 @@ class Voting(ClassifierMixin, Averaging):
         classes = [np.asarray(labels) for labels in (self.classes_ if self.outputs_2d_ else [self.classes_])]
         if [labels.shape for labels in classes] != self._class_shapes:
             raise changed_error("classes_")
-        outputs: list[tuple[Average, tuple[int, ...], type]] = [
-            (
-                partial(votes, codes, len(labels), detailed),
-                labels.shape if detailed else (),
-                float if detailed else np.intp,
-            )
-            for codes, labels in zip(self._codes, classes, strict=True)
+        averages: list[Average] = [
+            partial(votes, self._codes[output], len(labels), detailed)
+            for output, labels in enumerate(classes)
         ]
-        return list(zip(classes, self._averages(X, outputs), strict=True))
+        return [(classes[output], found[:, 0]) for output, found in enumerate(self._averages(X, averages))]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the most weight among each row's neighbours; the first of `classes_` on a tie.

@@ -123,13 +123,8 @@ class ChosenCount(Averaging):
             own = whole.own_queries()
             validation = Validation(rows, y, classes, None, self.scoring, predict, own.numbers)
             curve = validation.curve(folds, counts, partial(_more_counts, most) if automatic else None)
-        chosen = {
-            "cv_": curve,
-            "n_neighbors_": int(curve.values[curve.index(rule)]),
-        }
-        self._store(
-            **learnt, **target, **distance.attributes(whole, len(y)), **chosen, _left_one_out=folds is None
-        )
+        chosen = {"cv_": curve, "n_neighbors_": int(curve.values[curve.index(rule)]), "_index": whole}
+        self._store(**learnt, **target, **distance.attributes(len(y)), **chosen, _left_one_out=folds is None)
         return self
 
 

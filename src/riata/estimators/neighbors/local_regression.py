@@ -15,6 +15,7 @@ from riata.estimators.neighbors.distance import Distance
 from riata.estimators.neighbors.search import (
     Measured,
     MultiTargetRegressor,
+    converted,
     documented_search,
     read_count,
 )
@@ -80,14 +81,14 @@ class LocalTraining:
         if rows is not None:
             X, y, weight = X[rows], y[rows], None if weight is None else weight[rows]
         count = as_counts(weight)
-        return Smoother.of(X, y, count, self.distance.metric(X, count), self.degree, self.kernel)
+        return Smoother.of(X, y, count, self.distance.index(X, count), self.degree, self.kernel)
 
     def attributes(self, smoother: Smoother, window: Window) -> dict[str, Any]:
         return (
             self.learnt
-            | self.distance.attributes(None, len(self.targets))
+            | self.distance.attributes(len(self.targets))
             | {
-                "_smoother": smoother.robust(window, self.robust_iterations).stored(),
+                "_smoother": smoother.robust(window, self.robust_iterations),
                 "_window": vars(window),
                 "_target_shape": self.y.shape[1:],
                 "_statistics": [],
@@ -96,16 +97,23 @@ class LocalTraining:
 
 
 class LocalModel(MultiTargetRegressor, Measured):
-    _smoother: dict[str, Any]
+    _smoother: Smoother
     _window: dict[str, Any]
     _target_shape: tuple[int, ...]
     # These cost a fit at every training row, so they are left until someone asks.
     _statistics: list[Floats]
     _knobs = ("n_neighbors", "span", "bandwidth")
 
+    def __getstate__(self) -> dict[str, Any]:
+        return converted(super().__getstate__(), "_smoother", Smoother.stored)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.__dict__ = converted(self.__dict__, "_smoother", Smoother.restored)
+
     def _fits(self, X: Any, n_out: int) -> Floats:
         self._require_fitted()
-        features, smoother = read_features(self, X), Smoother.restored(self._smoother)
+        features, smoother = read_features(self, X), self._smoother
         n_out += smoother.index.width if n_out == SLOPES else 0
         with self._threads():
             fits = smoother.fits(
@@ -117,7 +125,7 @@ class LocalModel(MultiTargetRegressor, Measured):
         self._require_fitted()
         if not self._statistics:
             with self._threads():
-                self._statistics[:] = Smoother.restored(self._smoother).statistics(Window(**self._window))
+                self._statistics[:] = self._smoother.statistics(Window(**self._window))
         values = self._statistics[place]
         return values.copy() if self._target_shape else float(values[0])
 
@@ -140,7 +148,7 @@ class LocalModel(MultiTargetRegressor, Measured):
     def robustness_weights_(self) -> Floats:
         """For each training row of positive weight, from 0 for an outlier up to 1."""
         self._require_fitted()
-        trust, y = self._smoother["trust"], self._smoother["y"]
+        trust, y = self._smoother.trust, self._smoother.y
         return np.array(np.ones_like(y) if trust is None else trust.T).reshape(len(y), *self._target_shape)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:

@@ -111,7 +111,7 @@ class NearestNeighbors(NeighborModel):
         return self
 
     def _within(self, X: Any, radius: Any) -> list[tuple[Indices, Ragged]]:
-        with self._threads(X):
+        with self._threads():
             index, queries = self._queries(X)
             radius = self.radius if radius is None else radius
             if not isinstance(radius, float) and np.ndim(radius):
@@ -163,7 +163,7 @@ class NearestNeighbors(NeighborModel):
             An entry for each neighbour.
         """
         mode = read_mode(mode)
-        return as_graph(*compressed(self._within(X, radius)), self._n_rows(), mode)
+        return as_graph(*compressed(self._within(X, radius)), self._index.n_rows, mode)
 
 
 @public
@@ -249,10 +249,10 @@ class KNeighborsDensity(DensityMixin, NeighborModel):
         ndarray of shape (n_queries,)
             The log densities.
         """
-        with self._threads(X):
+        with self._threads():
             index, queries = self._queries(X)
-            k, radii = self._count(index, queries), np.empty(len(queries))
-            index.nearest(queries, k, lambda numbers, distance, _: radii.put(numbers, distance[:, -1]))
+            k = self._count(index, queries)
+            [radii] = index.gathered(queries, k, lambda distance, _: [distance[:, -1]])
         assert isinstance(index, Index)
         with np.errstate(divide="ignore"):
             log_volumes = index.metric.log_unit_volume() + index.width * np.log(radii)

@@ -1,6 +1,7 @@
 """What every neighbour model shares: its metric, its index, and the queries that users can put to it."""
 
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -16,7 +17,7 @@ from riata.estimators.documentation import documented
 from riata.estimators.features import Features, read_features
 from riata.estimators.neighbors.distance import read_distance, restored_search
 from riata.neighbors.search import Queries, Search
-from riata.neighbors.storage import by_rows
+from riata.neighbors.tree import Tree
 
 _PARAMETERS = {
     "metric": (
@@ -57,6 +58,11 @@ def read_mode(mode: Any) -> str:
     return parameters.choice("mode", mode, ("connectivity", "distance"))
 
 
+def converted(state: dict[str, Any], name: str, convert: Callable[[Any], Any]) -> dict[str, Any]:
+    """A model's state with one attribute turned to or from its stored form, if the model is fitted."""
+    return state | {name: convert(state[name])} if name in state else state
+
+
 class Measured(Estimator):
     """A model that keeps its training rows and measures distances to them."""
 
@@ -73,10 +79,8 @@ class Measured(Estimator):
             facts["tried"] = f"{facts['tried'].rpartition(', in ')[0]}, by leave-one-out"
         return facts
 
-    def _threads(self, queries: Any = None) -> Any:
-        """Threads share out the queries, so a single one is spared the cost of asking for them."""
-        n_jobs = parameters.jobs(self.n_jobs)
-        return nullcontext() if getattr(queries, "shape", ())[:1] == (1,) else using_threads(n_jobs)
+    def _threads(self) -> AbstractContextManager[None]:
+        return using_threads(parameters.jobs(self.n_jobs))
 
     def _summary_facts(self) -> dict[str, str]:
         metric, power = self.effective_metric_, self.effective_metric_params_.get("p")
@@ -106,26 +110,30 @@ class MultiTargetRegressor(RegressorMixin):
 class NeighborModel(Measured):
     n_neighbors: Any
     metric: Any
-    _index: dict[str, Any]
+    _index: Search
+
+    def __getstate__(self) -> dict[str, Any]:
+        return converted(super().__getstate__(), "_index", lambda index: index.stored())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.__dict__ = converted(self.__dict__, "_index", restored_search)
 
     def _indexed(self, features: Features) -> dict[str, Any]:
         """The attributes that hold the index of these rows."""
         distance = read_distance(vars(self), features)
         with self._threads():
-            index = distance.index(by_rows(features.matrix))
-        return distance.attributes(index, index.n_rows)
+            index = distance.index(features.matrix)
+        return distance.attributes(index.n_rows) | {"_index": index}
 
     def _queries(self, X: Any) -> tuple[Search, Queries]:
         """Call it within `_threads`."""
         self._require_fitted()
-        index = restored_search(self._index)
+        index = self._index
         if X is None:
             return index, index.own_queries()
         features = read_features(self, X)
-        return index, index.queries(by_rows(features.matrix), features.names)
-
-    def _n_rows(self) -> int:
-        return restored_search(self._index).n_rows
+        return index, index.queries(features.matrix, features.names)
 
     def _count(self, index: Search, queries: Queries, n_neighbors: Any = None) -> int:
         k = getattr(self, "n_neighbors_", self.n_neighbors) if n_neighbors is None else n_neighbors
@@ -151,7 +159,7 @@ class NeighborModel(Measured):
         rows : ndarray of shape (n_queries, n_neighbors)
             The neighbours' row numbers.
         """
-        with self._threads(X):
+        with self._threads():
             index, queries = self._queries(X)
             distances, rows = index.all_nearest(queries, self._count(index, queries, n_neighbors))
         return (distances, rows) if return_distance else rows
@@ -175,11 +183,12 @@ class NeighborModel(Measured):
         """
         mode, (distances, rows) = read_mode(mode), self.kneighbors(X, n_neighbors)
         starts = np.arange(0, rows.size + 1, rows.shape[1])
-        return as_graph(distances.ravel(), rows.ravel(), starts, self._n_rows(), mode)
+        return as_graph(distances.ravel(), rows.ravel(), starts, self._index.n_rows, mode)
 
     def _summary_facts(self) -> dict[str, str]:
         facts, weights = super()._summary_facts(), self._fitted_with.get("weights")
-        route = "every row" if self._index.get("points") is None else "a k-d tree"
+        with self._threads():
+            route = "a k-d tree" if isinstance(getattr(self._index, "route", None), Tree) else "every row"
         return facts | ({"weights": weights} if weights else {}) | {"search": f"exact, through {route}"}
 
     def __sklearn_tags__(self) -> Any:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from riata._core.arrays import Floats, Indices
+from riata._core.arrays import Floats
 from riata.estimators import parameters
 from riata.estimators.features import read_features
 from riata.estimators.neighbors.k_neighbors import Average, read_weights
 from riata.neighbors.averages import means, votes
-from riata.neighbors.local import VALUE, Smoother
+from riata.neighbors.local import VALUE
 from riata.neighbors.storage import by_rows
 from riata.neighbors.window import Window
 from riata.search.along.stretch import Job, Stretch, grouped, learnt
@@ -32,19 +32,15 @@ def k_neighbors(job: Job) -> Iterator[Stretch]:
         average: Average
         if hasattr(fitted, "classes_"):
             average = partial(votes, fitted._codes[0], len(fitted.classes_), shares)
-            width, kind = (fitted.classes_.shape, float) if shares else ((), np.intp)
         else:
-            y = fitted._y.reshape(len(fitted._y), -1)
-            average, width, kind = partial(means, y), y.shape[1:], float
-        index, queries = fitted._queries(X)
-        result = np.empty((len(queries), len(order), *width), kind)
+            average = partial(means, fitted._y.reshape(len(fitted._y), -1))
 
-        def keep(numbers: Indices, *found: Any) -> None:
+        def answer(*found: Any) -> list[NDArray[Any]]:
             parts = [average(weights, -sizes, *found)[:, at] for weights, (sizes, at) in plans.items()]
-            result[numbers] = np.concatenate(parts, axis=1)
+            return [np.concatenate(parts, axis=1)]
 
-        index.nearest(queries, int(counts.max()), keep)
-        return result
+        index, queries = fitted._queries(X)
+        return np.asarray(index.gathered(queries, int(counts.max()), answer)[0])
 
     yield Stretch(order, lambda index: job.model(order[index], learnt(fitted)), answers, dear=True)
 
@@ -52,7 +48,7 @@ def k_neighbors(job: Job) -> Iterator[Stretch]:
 def local_regression(job: Job) -> Iterator[Stretch]:
     fitted = job.fit(0)
     windows = [model._read_window(fitted.n_samples_fit_) for model in job.candidates]
-    smoother = Smoother.restored(fitted._smoother)
+    smoother = fitted._smoother
 
     def model(places: list[int], index: int) -> Any:
         own = {"_window": vars(windows[places[index]]), "_statistics": []}

@@ -1,0 +1,9 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from riata._core.arrays import Floats, Indices
+
+def greatest_of(values: Floats) -> float: ...
+def copy_values(values: NDArray[Any], by_columns: bool, out: Floats) -> float: ...
+def normalise(values: Floats, starts: Indices) -> None: ...

@@ -1,0 +1,9 @@
+from riata.neighbors._rough import Rounding
+from riata.neighbors._rows import Rows
+from riata.neighbors._scan import Scanner
+
+class Panels:
+    count: int
+    def __init__(self, rows: Rows, rounding: Rounding) -> None: ...
+    def write(self, start: int, stop: int) -> None: ...
+    def screen(self, scanner: Scanner) -> None: ...
