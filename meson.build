@@ -45,7 +45,10 @@ kernels = {
     '_lars', '_direct', '_losses', '_coupled', '_newton', '_chances', '_unpack', '_leave_out', '_evidence',
     '_lapack', '_eigen',
   ],
-  'svm': ['_rows', '_objective', '_machine', '_sweeps', '_newton', '_steps', '_epoch', '_kernels', '_smo'],
+  'svm': [
+    '_rows', '_objective', '_machine', '_sweeps', '_newton', '_descent',
+    '_steps', '_epoch', '_kernels', '_smo', '_grams',
+  ],
   'neighbors': [
     '_copy', '_pool', '_rows', '_grow', '_walk', '_rough', '_scan', '_panels', '_stages', '_averages',
     '_local', '_single', '_sliding',

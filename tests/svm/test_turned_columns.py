@@ -130,6 +130,50 @@ def test_a_fit_that_converges_turns_nothing(monkeypatch):
     assert riata.LinearSVC().fit(X[:, :3], y).dual_gap_ <= 1e-3
 
 
+@pytest.mark.parametrize("plain", [0, 200])
+@pytest.mark.parametrize("kind", ["nanoseconds", "eighth powers"])
+def test_no_rounds_are_spent_on_columns_that_need_turning(kind, plain):
+    X, y = problem(kind)
+    X = np.c_[X, np.random.default_rng(0).normal(size=(len(y), plain))]
+    assert riata.LinearSVC().fit(X, y).n_iter_ < 25
+
+
+def test_rarely_filled_sparse_columns_are_turned_too():
+    X, y = problem("nanoseconds", n=300)
+    X[30:, 2:4] = 0
+    dense, compressed = (riata.LinearSVC().fit(rows, y) for rows in (X, sparse.csr_array(X)))
+    assert reached(compressed, X, y, True) == pytest.approx(reached(dense, X, y, True), rel=1e-3)
+
+
+@cache
+def l1_optimum(kind, intercept):
+    """With a bound on each |w| as a further variable."""
+    X, y = problem(kind)
+    rows, to_w = whitened(X, intercept)
+    p, count = X.shape[1], rows.shape[1]
+    limits = np.block([[to_w, np.eye(p)], [-to_w, np.eye(p)]])
+
+    def objective(point):
+        slack = np.maximum(1 - y * (rows @ point[:count]), 0)
+        return point[count:].sum() + slack @ slack, np.r_[-2 * (y * slack) @ rows, np.ones(p)]
+
+    constraints = {"type": "ineq", "fun": lambda point: limits @ point, "jac": lambda _: limits}
+    options = {"maxiter": 1000, "ftol": 1e-10}
+    return optimize.minimize(
+        objective, np.zeros(count + p), jac=True, method="SLSQP", constraints=constraints, options=options
+    ).fun
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_l1_penalty_reaches_the_optimum(kind, container, intercept):
+    X, y = problem(kind)
+    model = riata.LinearSVC("l1", fit_intercept=intercept).fit(container(X), y)
+    value = np.abs(model.coef_).sum() + np.sum(np.maximum(1 - y * model.decision_function(X), 0) ** 2)
+    assert value == pytest.approx(l1_optimum(kind, intercept), rel=1e-3)
+
+
 def least_hard_square(X, y):
     """‖w‖² of the hard margin, by trying every set of support vectors in 150-digit arithmetic."""
     squares = []
@@ -160,3 +204,24 @@ def test_classes_that_the_wide_columns_separate_get_the_widest_margin(C):
 def test_the_automatic_grid_reaches_the_plain_columns_beside_them(kind):
     X, y = problem(kind, n=200)
     assert riata.LinearSVCCV().fit(X, y).cv_.mean.min() < riata.LinearSVCCV().fit(X[:, :2], y).cv_.mean.min()
+
+
+def spans(unit):
+    random = np.random.default_rng(0)
+    start, length = 1.7e9 + random.integers(3 * 10**7, size=300), random.exponential(1e3, 300)
+    return np.c_[unit * start, unit * start + length], length
+
+
+@pytest.mark.parametrize("unit", [1, 1e3])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_automatic_grid_reaches_the_difference_of_two_columns(unit, container, intercept):
+    X, length = spans(unit)
+    y = length + np.random.default_rng(1).normal(0, 100, len(X)) > 700
+    assert riata.LinearSVCCV(fit_intercept=intercept).fit(container(X), y).score(X, y) > 0.9
+
+
+def test_a_difference_that_is_unrelated_to_the_classes_adds_nothing_to_the_grid():
+    X, _ = spans(1)
+    y = X[:, 0] + np.random.default_rng(1).normal(0, 1e7, len(X)) > X[:, 0].mean()
+    assert len(riata.LinearSVCCV().fit(X, y).Cs_) == 16

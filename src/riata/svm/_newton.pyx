@@ -33,6 +33,9 @@ cdef double SHARPENING = 5
 cdef double FIRST_STIFFNESS = 1e3
 # A corner sharper than this many times C would magnify the scores' rounding in the dual variables.
 cdef double SHARPEST = 1e5
+# A proximal round ends once its own error is these shares of `tol`, or of the gap so far. More saves the
+# last steps, in which few rows change, and takes more rounds.
+cdef double TOL_SHARE = 0.2, GAP_SHARE = 0.01
 # Hulls nearer than this share of each column's deviation touch, as far as float64 can tell.
 cdef double TOUCHING = 1e-9
 
@@ -244,7 +247,7 @@ cdef class Newton(Workspace):
         A hard margin does not count if its objective exceeds `ceiling`, or it is lost beside `spread`.
         """
         cdef Machine machine = self.machine
-        cdef double C = self.objective.C, sharpest
+        cdef double C = self.objective.C, exact_share = 10 * tol, sharpest
         cdef double sharpness = smaller(FIRST_STIFFNESS / larger(machine.typical, 1e-300), 2 * C)
         cdef Py_ssize_t i, _, steps, sharp_rounds = 0
         cdef bint hard = self.objective.hard, stopped = False
@@ -256,7 +259,10 @@ cdef class Newton(Workspace):
             for _ in range(MOST_ROUNDS):
                 sharpness = INFINITY if self.objective.squared and sharpness >= C else sharpness
                 # Without a proximal term, that share is the gap of a balanced dual point.
-                self.enough = (self.enough or 10 * tol) / 20 if sharpness == INFINITY else 0
+                if sharpness == INFINITY:
+                    self.enough = exact_share = exact_share / 20
+                else:
+                    self.enough = larger(TOL_SHARE * tol, GAP_SHARE * smaller(machine.gap, 1))
                 steps = self.take_round(sharpness)
                 stopped = machine.gap <= tol or machine.n_iter >= max_iter
                 if hard and machine.bound > ceiling:

@@ -1,5 +1,4 @@
 from riata._core.arrays import Floats
-from riata.svm._kernels import Formula
 from riata.svm.objective import Answer, Objective
 
 OVERFLOW: str
@@ -12,6 +11,3 @@ class Gram:
     def solve(
         self, objective: Objective, coefficients: Floats, tol: float, steps: int, most_steps: int
     ) -> Answer: ...
-
-class LazyGram(Gram):
-    def __init__(self, formula: Formula, points: Floats, squares: Floats) -> None: ...

@@ -8,8 +8,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 
 from riata._core._workspace cimport Workspace
-from riata._core.vector cimport add_four, add_scaled, copy, dot, fill, larger, padded, smaller, total
-from riata.svm._kernels cimport RBF, Formula
+from riata._core.vector cimport add_scaled, dot, fill, larger, smaller, total
 from riata.svm._objective cimport Objective, Primal, relative_gap
 
 import numpy as np
@@ -77,14 +76,6 @@ cdef Py_ssize_t find_partner(
 
 cdef class Gram(Workspace):
     """A kernel matrix, and the steps on it."""
-
-    cdef object storage
-    cdef const double** rows
-    cdef double* diagonal
-    cdef double* no_rise
-    cdef double* no_fall
-    cdef Py_ssize_t n
-    cdef double flat
 
     def __init__(self, const double[:, ::1] matrix):
         cdef Py_ssize_t i
@@ -220,52 +211,3 @@ cdef class Gram(Workspace):
         w = coefficients * found.stretch
         square *= found.stretch * found.stretch
         return Answer(w, found.intercept, np.abs(w), square, found.value, gap, steps)
-
-
-cdef class LazyGram(Gram):
-    """Computes each row when it is first wanted, since most rows never become support vectors."""
-
-    cdef Formula formula
-    cdef const double[:, ::1] points
-    cdef const double[::1] squares
-    cdef double* columns
-    cdef double* unused
-    cdef Py_ssize_t stride
-
-    def __init__(self, Formula formula, const double[:, ::1] points, const double[::1] squares):
-        cdef Py_ssize_t i, j, n = points.shape[0], p = points.shape[1]
-        self.formula, self.points, self.squares, self.stride = formula, points, squares, padded(n)
-        self.allocate(n)
-        self.storage = np.empty((n + p) * self.stride + 8)
-        cdef double[::1] room = self.storage
-        self.columns = <double*>((<size_t>&room[0] + 63) & ~<size_t>63)
-        self.unused = self.columns + p * self.stride
-        with nogil:
-            for i in range(n):
-                self.rows[i] = NULL
-                for j in range(p):
-                    self.columns[j * self.stride + i] = points[i, j]
-            copy(&squares[0], self.diagonal, n)
-            for i in range(n):
-                if formula.kind == RBF:
-                    self.diagonal[i] = 1
-                else:
-                    formula.apply(self.diagonal + i, 0, &squares[i], 1)
-        self.survey()
-
-    cdef const double* row(self, Py_ssize_t i) noexcept nogil:
-        cdef double* values = self.unused
-        cdef const double* point = &self.points[i, 0]
-        cdef const double* column = self.columns
-        cdef Py_ssize_t j = 0, n = self.n, p = self.points.shape[1], stride = self.stride
-        if self.rows[i] != NULL:
-            return self.rows[i]
-        fill(values, 0, n)
-        while j + 4 <= p:
-            add_four(point + j, column, column + stride, column + 2 * stride, column + 3 * stride, values, n)
-            j, column = j + 4, column + 4 * stride
-        for j in range(j, p):
-            add_scaled(point[j], self.columns + j * stride, values, n)
-        self.formula.apply(values, self.squares[i], &self.squares[0], n)
-        self.rows[i], self.unused = values, values + stride
-        return values

@@ -22,10 +22,10 @@ from riata.svm.objective import Answer, Objective
 _WIDEST = 1e7
 # Where that proves too narrow, it grows by this much. More takes fewer attempts, and adds more rounding.
 _WIDENING = 1e3
-# Only this many of the widest columns are turned, since the time grows with their square.
-_MOST_TURNED = 1024
-# A sparse column this full takes about as much memory as an array of it. Turning fills it in.
-_NEARLY_FULL = 0.3
+# The most rows, or else the most columns, that are turned. The time grows with the square of the fewer.
+_MOST_TURNED = 2500
+# Turning fills sparse columns in. They may take this many times the matrix's entries, or a little room.
+_MOST_FILL, _LITTLE_ROOM = 3.5, 1e6
 # A part of a column under this share of its length is the factorisation's rounding.
 _ROUNDING = 1e-14
 # One under this share of its length before centring is its values' rounding, and predictions would lose it.
@@ -52,26 +52,22 @@ def solve_narrowed(
     return solve(np.ones(len(width)))
 
 
-def _widths(examples: Examples) -> Floats:
-    return examples.deviation if examples.centred else np.hypot(examples.deviation, examples.mean)
-
-
 def turnable(examples: Examples) -> Indices:
     """The columns to turn, widest first."""
-    X, order = examples.X, np.argsort(-_widths(examples), kind="stable")
+    X, widths = examples.X, examples.widths
+    most = examples.p if examples.n <= _MOST_TURNED else _MOST_TURNED
     if not isinstance(X, np.ndarray):
-        order = order[np.bincount(X.indices, minlength=examples.p)[order] >= _NEARLY_FULL * examples.n]
-    return order[:_MOST_TURNED]
+        most = min(most, int(max(_MOST_FILL * X.nnz, _LITTLE_ROOM) / examples.n))
+    return np.argsort(-widths, kind="stable")[: min(most, np.count_nonzero(widths))]
 
 
 class Turned:
     """The examples with their columns `chosen` put on nearly principal `axes`, followed by the `rest`."""
 
     def __init__(self, examples: Examples) -> None:
-        X, self.examples, self.chosen = examples.X, examples, turnable(examples)
+        self.examples, self.chosen = examples, turnable(examples)
         self.rest = np.setdiff1d(np.arange(examples.p), self.chosen)
-        block = X[:, self.chosen]
-        block = (block if isinstance(block, np.ndarray) else block.toarray()) - examples.centre[self.chosen]
+        block = examples.block(self.chosen)
         # Two pivoted QR factorisations (Stewart's QLP) keep each column's own precision, where an SVD's
         # errors are all as large as the widest column's.
         basis, upper, pivots = qr(block, overwrite_a=True, mode="economic", pivoting=True)
@@ -81,7 +77,7 @@ class Turned:
         upper[np.abs(upper) < np.clip(blur, _ROUNDING * length, _MOST_ROUNDING * length)] = 0
         self.axes, lower, places = qr(upper.T, mode="economic", pivoting=True)
         self.block = basis[:, places] @ lower.T
-        self.width = np.r_[np.sqrt(examples.share @ self.block**2), _widths(examples)[self.rest]]
+        self.width = np.r_[np.sqrt(examples.share @ self.block**2), examples.widths[self.rest]]
 
     def scaled(self, scale: Floats) -> Examples:
         """With each new column multiplied by its `scale`."""

@@ -37,6 +37,11 @@ _STALENESS = 30
 _STEP_LIMIT, _STEP_FLOOR = 1000, 2_000_000
 
 
+def is_blurred(kernel: Kernel, points: Points, largest_dual: float) -> bool:
+    """Scores whose rounding is as wide as the margin certify nothing, whatever gap they show."""
+    return float_info.epsilon * kernel.largest(points) * largest_dual > 1
+
+
 def _largest(values: Floats, count: int) -> Indices:
     places = np.argpartition(values, -count)[-count:]
     return places[values[places] > -inf]
@@ -169,9 +174,8 @@ class KernelSolver:
     def solve(self, tol: float, max_iter: int | None, shrinking: bool = True) -> Answer:
         """Go on from the last call, for at most `max_iter` more steps."""
         answer = self._solve(tol, max_iter, shrinking)
-        # Scores whose rounding is as wide as the margin certify nothing, whatever gap they show.
-        rounding = float_info.epsilon * self.kernel.largest(self.points) * answer.dual[answer.dual.argmax()]
-        return replace(answer, gap=inf) if rounding > 1 else answer
+        blurred = is_blurred(self.kernel, self.points, answer.dual[answer.dual.argmax()])
+        return replace(answer, gap=inf) if blurred else answer
 
     def _solve(self, tol: float, max_iter: int | None, shrinking: bool) -> Answer:
         tol, limit = max(tol, ROUNDING_GAP), max_iter or max(_STEP_LIMIT * len(self.coef), _STEP_FLOOR)

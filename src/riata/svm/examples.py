@@ -83,6 +83,16 @@ class Examples:
         """The point, in the user's units, that the centred rows are measured from."""
         return self.shift + self.centre
 
+    @property
+    def widths(self) -> Floats:
+        """Each column's root mean square about its centre."""
+        return self.deviation if self.centred else np.hypot(self.deviation, self.mean)
+
+    def block(self, columns: Indices, rows: slice = slice(None)) -> Floats:
+        """A dense copy of a part of the centred rows."""
+        part = self.X[rows, columns]
+        return (part if isinstance(part, np.ndarray) else part.toarray()) - self.centre[columns]
+
     def move_origin(self, origin: Floats) -> None:
         self._centre_on(origin - self.shift)
 

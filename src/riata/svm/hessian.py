@@ -1,15 +1,17 @@
 """The linear system of a Newton step, solved over columns, over rows or iteratively, as its shape suits."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from riata._core.arrays import Floats, Indices
-from riata._core.moments import row_moments
 from riata._core.threads import checkpoint
 from riata.svm._newton import solve_plus_identity
 from riata.svm.examples import Examples
+from riata.svm.updated import LARGEST_COPY, UpdatedSystem
 
 # The largest systems to factor: time grows with the cube, and Ctrl-C waits for it. A sparse matrix's
 # products are slower, and its conjugate gradients faster.
@@ -18,13 +20,15 @@ _LARGEST_DENSE, _LARGEST_SPARSE = 2500, 600
 # the columns' units.
 _FEW_COLUMNS = 128
 # A system over the rows is used until a row's slope times its square is this many times the identity.
-_STIFFEST = 1e11
+STIFFEST = 1e11
 # Sparse rows this full take about as much memory as an array of them, whose products are far quicker.
 _NEARLY_DENSE = 0.3
 # Conjugate gradients stop at this share of the residual. Less is wasted while the curved rows still change.
 _MOST_GRADIENT_STEPS, _GRADIENT_TOL = 500, 0.05
-# Rows that hold more numbers than this are summed in slabs and on threads, instead of copied.
-_LARGEST_COPY = 3e5
+# While the system's trace is under this, a factor can be corrected for a few rows without losing digits.
+_MILD = 1e10
+# A kept system over the columns is cheaper than a new one over the rows, from this many rows a column.
+_ROWS_TO_KEEP = 0.5
 
 
 def largest_system(examples: Examples) -> int:
@@ -35,44 +39,28 @@ class Hessian:
     """I + Σ slope·z zᵀ over the rows where the loss is curved. z is a centred row less their `mean`."""
 
     def __init__(self, examples: Examples) -> None:
-        self.examples, self.slope = examples, np.empty(0)
-        #: The sum about the examples' centre, over the rows `summed`. Few rows change from step to step.
-        self.products, self.summed = np.empty((0, 0)), np.zeros(0, bool)
+        self.examples = examples
+
+    @cached_property
+    def _updated(self) -> UpdatedSystem:
+        return UpdatedSystem(self.examples)
 
     @property
     def most_small_rows(self) -> int:
         """With at most this many curved rows, the system is small enough to solve without Python."""
-        return int(_LARGEST_COPY // self.examples.p) if self.examples.p <= _FEW_COLUMNS else 0
-
-    def _products(self, X: Floats, rows: Indices) -> Floats | float:
-        if not len(rows):
-            return 0.0
-        moments = row_moments(X, np.empty((len(X), 0)), self.slope, rows)
-        away = (moments.anchor[0] - self.examples.centre) + moments.offset[0]
-        return np.asarray(moments.scatter[0] + moments.weight * np.outer(away, away))
-
-    def _loses_identity(self, rows: Indices) -> bool:
-        """Whether rounding would swamp a system over these rows, and one over the columns is affordable."""
-        stiffest = (self.slope[rows] * self.examples.square[rows]).max()
-        return bool(stiffest > _STIFFEST and self.examples.p <= largest_system(self.examples))
+        return int(LARGEST_COPY // self.examples.p) if self.examples.p <= _FEW_COLUMNS else 0
 
     def solve(self, slope: Floats, curved: NDArray[np.bool_], mean: Floats, right: Floats) -> Floats:
-        if not np.array_equal(slope, self.slope):
-            self.slope, self.summed = slope.copy(), np.zeros(len(slope), bool)
-        examples, rows = self.examples, np.flatnonzero(curved)
-        X, p = examples.X, examples.p
-        by_columns = p <= max(len(rows), _FEW_COLUMNS) or self._loses_identity(rows)
+        examples, rows, p = self.examples, np.flatnonzero(curved), self.examples.p
         if min(p, len(rows)) > largest_system(examples):
-            return _iterative_direction(examples, rows, self.slope, mean, right)
-        if not (isinstance(X, np.ndarray) and by_columns and len(rows) * p > _LARGEST_COPY):
-            return _copied_direction(examples, rows, self.slope, mean, right, by_columns)
-        joined, left = np.flatnonzero(curved & ~self.summed), np.flatnonzero(self.summed & ~curved)
-        if len(joined) + len(left) < len(rows):
-            self.products += self._products(X, joined) - self._products(X, left)
-        else:
-            self.products = np.asarray(self._products(X, rows))
-        self.summed = curved
-        return solve_plus_identity(self.products - (self.slope @ curved) * np.outer(mean, mean), right)
+            return _iterative_direction(examples, rows, slope, mean, right)
+        stiffness, affordable = slope[rows] * examples.square[rows], p <= largest_system(examples)
+        by_columns = p <= max(len(rows), _FEW_COLUMNS) or (affordable and stiffness.max() > STIFFEST)
+        if affordable and isinstance(examples.X, np.ndarray):
+            mild = p > _FEW_COLUMNS and stiffness.sum() < _MILD
+            if (mild and len(rows) > _ROWS_TO_KEEP * p) or (by_columns and len(rows) * p > LARGEST_COPY):
+                return self._updated.solve(slope, curved, mean, right, mild)
+        return _copied_direction(examples, rows, slope, mean, right, by_columns)
 
 
 def _copied_direction(

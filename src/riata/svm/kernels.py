@@ -9,8 +9,9 @@ from scipy import sparse
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.threads import checkpoint, pieces, thread_map
+from riata.svm._grams import LazyGram
 from riata.svm._kernels import Formula, Kind
-from riata.svm._smo import Gram, LazyGram
+from riata.svm._smo import Gram
 from riata.svm.examples import less_origin
 
 KINDS = {"linear": Kind.LINEAR, "rbf": Kind.RBF, "poly": Kind.POLY, "sigmoid": Kind.SIGMOID}

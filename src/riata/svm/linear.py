@@ -1,5 +1,6 @@
 """The exact linear SVM: coordinate sweeps while they are cheap, and Newton's method where they crawl."""
 
+from functools import cached_property
 from math import inf
 
 import numpy as np
@@ -10,8 +11,9 @@ from riata.svm._machine import Machine
 from riata.svm._newton import Newton
 from riata.svm._sweeps import Sweeps
 from riata.svm.axes import Turned, solve_narrowed, turnable
+from riata.svm.collinear import Correlations
 from riata.svm.examples import Examples
-from riata.svm.hessian import Hessian, largest_system
+from riata.svm.hessian import STIFFEST, Hessian, largest_system
 from riata.svm.objective import HARMLESS_GAP, ROUNDING_GAP, Answer, InseparableError, Objective, relative_gap
 
 # A problem this small is solved to rounding whatever `tol` is, which costs less than checking the input.
@@ -75,6 +77,7 @@ class LinearSolver:
             self.scores = np.full(examples.n, side)
             return Answer(np.zeros(examples.p), side, np.zeros(examples.n), 0, 0, 0)
         first, second = self._solve_as_given, self._solve_turned
+        self.needs_turning = self.needs_turning or self._would_stall(objective)
         if self.needs_turning:
             first, second = second, first
         answer, self.scores = first(objective, self.max_iter)
@@ -88,9 +91,28 @@ class LinearSolver:
         self.start_from(answer, objective.C)
         return answer
 
+    @cached_property
+    def _correlations(self) -> Correlations:
+        return Correlations(self.examples, turnable(self.examples))
+
+    def _would_stall(self, objective: Objective) -> bool:
+        """Whether an attempt on the columns as they are would be wasted."""
+        examples, C = self.examples, objective.C
+        # A kernel's factor comes with a ceiling, and is already graded by its pivots.
+        if objective.hard and self.ceiling < inf:
+            return False
+        if objective.hard:
+            C = 1 / examples.widths[examples.widths > 0].min() ** 2
+        if not C * examples.square[examples.square.argmax()] > STIFFEST:
+            return False
+        # Turning leaves no more columns than rows, and a system over such rows would be all rounding.
+        count = len(self._correlations.columns)
+        return count > examples.n or (count > 1 and self._correlations.are_lost(C * objective.total_weight))
+
     def _solve_turned(self, objective: Objective, max_iter: int) -> tuple[Answer, Floats]:
         examples, rounds, mean_scores = self.examples, [0], []
-        turned = interruptible(lambda: Turned(examples), examples.n * len(turnable(examples)) ** 2)
+        shape = examples.n, len(turnable(examples))
+        turned = interruptible(lambda: Turned(examples), max(shape) * min(shape) ** 2)
 
         def solve(scale: Floats) -> Answer:
             solver = LinearSolver(turned.scaled(scale), self.tol / 2, max_iter, self.ceiling)

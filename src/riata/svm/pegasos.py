@@ -22,11 +22,12 @@ _RESTART = 1.41
 _CHECK_GROWTH = 1.4
 # A row rests while its margin exceeds 1 by this many deviations of the steps' noise.
 _RESTING_DISTANCE = 1.25
-# With no limit given, the exact solver takes over once the gap is not on course to close by this epoch.
-_PATIENCE = 200
-_EARLIEST_HANDOVER = 8
-# It takes over at once if a step would still move its row's score by a whole margin after this many.
-_HOPELESS_EPOCHS = 100
+_MOST_EPOCHS = 200
+# With no limit given, the exact solver takes over once the gap is not on course to close by this epoch, or
+# at once if a step would then still move its row's score by a whole margin. It costs some ten epochs.
+_PATIENCE = 20
+# Earlier gaps say little of the course.
+_EARLIEST_HANDOVER = 4
 # The judge retires once a turn raises its bound by less than this share of `tol`.
 _SETTLED = 0.02
 # Of the intercept and the length that a check settles on.
@@ -105,7 +106,7 @@ class Pegasos:
         #: The mean objective after each epoch.
         self.history: list[float] = []
         self.handed_over, self.next_check = False, 2
-        self.is_hopeless = typical > _HOPELESS_EPOCHS * settings.alpha * self.n
+        self.is_hopeless = typical > _PATIENCE * settings.alpha * self.n
 
     def epoch(self, awake: Indices) -> tuple[Indices, Floats]:
         """Step on these rows in a new order. Returns it, with the scores seen and the shares taken."""
@@ -165,9 +166,25 @@ class Pegasos:
                     yield self._calibrated(model, scores, square, dual), awake, visits
                     visits = 0
 
+    def _blended(self, exact: Answer, own: Answer, tol: float) -> Answer:
+        """The model nearest the steps' own, on the line from the exact one, that convexity keeps in `tol`.
+
+        A class that lies between others often has w = 0 at its optimum. Only the steps' w then tells its
+        rows from those of other such classes.
+        """
+        if not exact.gap < tol:
+            return exact
+        room, excess = (1 + tol) * exact.bound - exact.objective, own.objective - exact.objective
+        share = room / max(excess, room)
+        model = (1 - share) * np.append(exact.w, exact.intercept) + share * np.append(own.w, own.intercept)
+        w = model[:-1]
+        blend = self._calibrated(model, self.space.scores(w), self.space.square(w), exact.dual)
+        blend.gap = relative_gap(blend.objective, exact.bound)
+        return blend if blend.gap <= tol else exact
+
     def solve(self) -> Answer:
         """With no `tol`, nothing bounds the optimum, and the answer's gap is NaN."""
-        tol, limit = self.settings.tol, self.settings.max_iter or _PATIENCE
+        tol, limit = self.settings.tol, self.settings.max_iter or _MOST_EPOCHS
         judge, bound, rising = None, -inf, True
         if self.is_hopeless and tol is not None and self.settings.max_iter is None:
             answer, self.handed_over = self.space.solve(self.objective, tol), True
@@ -186,11 +203,9 @@ class Pegasos:
             # The gap falls about as fast as the epochs grow.
             if epochs * answer.gap < self.next_check * tol:
                 self.next_check = min(int(epochs * answer.gap / tol) + 1, self.next_check)
-            hopeless = epochs == limit or (
-                epochs >= _EARLIEST_HANDOVER and answer.gap * epochs > 3 * tol * limit
-            )
+            hopeless = epochs >= _EARLIEST_HANDOVER and answer.gap * epochs > tol * _PATIENCE
             if hopeless and self.settings.max_iter is None:
-                answer, self.handed_over = judge.finish(answer, tol), True
+                answer, self.handed_over = self._blended(judge.finish(answer, tol / 2), answer, tol), True
                 break
         self.history[-1] = self.settings.alpha * answer.objective
         return replace(answer, n_iter=len(self.history))

@@ -16,10 +16,9 @@ from sklearn.model_selection import cross_val_score
 import riata
 from riata._core import threads
 from riata.estimators.features import Features
-from riata.svm import monomials
 from tests.support import data
 from tests.support.processes import posix_only, run_code
-from tests.support.svm import dual_optimum, gram_matrix, kernel_objective, least_hinge_loss
+from tests.support.svm import dual_optimum, gram_matrix, kernel_objective
 
 KERNELS = ["linear", "rbf", "poly"]
 
@@ -205,38 +204,6 @@ def test_a_dense_fit_predicts_sparse_rows_without_filling_them_in():
     model, rows = riata.SVC().fit(X, y), sparse.csr_array(X)
     assert_allclose(model.decision_function(rows), model.decision_function(X), atol=1e-9)
     assert model._against_support(Features(rows, None))[2].X.nnz <= rows.nnz
-
-
-@pytest.mark.parametrize("offset", [2000, 1e6, 1.7e9])
-@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-def test_a_polynomial_kernel_far_from_zero_leaves_the_least_loss_of_its_free_terms(offset, container):
-    """Next to the cubic terms, those of lower degree are then as good as unpenalised."""
-    X, y = data.classification(200, 3)
-    far = container(X + np.eye(3)[0] * offset)
-    model = riata.SVC(kernel="poly").fit(far, y)
-    loss = np.maximum(1 - (2 * y - 1) * model.decision_function(far), 0).sum()
-    quadratic = np.c_[X, X[:, 1:] ** 2, X[:, 1] * X[:, 2]]
-    assert model.dual_gap_ <= 1e-3
-    assert loss + 2 / model.margin_**2 <= 1.002 * least_hinge_loss(quadratic, y)
-
-
-@pytest.mark.parametrize(("degree", "coef0", "n_classes"), [(1, 0, 2), (2, 1.5, 2), (3, 0, 3), (4, 1, 3)])
-def test_monomials_give_the_model_of_the_kernel(degree, coef0, n_classes, monkeypatch):
-    X, y = data.classification(90, 3, n_classes=n_classes)
-    X += [2, -3, 0.5]
-    model = riata.SVC(kernel="poly", degree=degree, coef0=coef0, tol=1e-10, decision_function_shape="ovo")
-    expected, intercept = model.fit(X, y).decision_function(X), model.intercept_
-    monkeypatch.setattr(monomials, "_FAR", 1)
-    assert model.fit(X, y)._monomials is not None
-    assert_allclose(model.decision_function(X), expected, atol=1e-3)
-    assert_allclose(model.intercept_, intercept, atol=1e-3)
-
-
-def test_a_kernel_that_is_all_rounding_is_never_certified():
-    X, y = data.classification(200, 4)
-    X[:, 0] += 1e8
-    with pytest.warns(ConvergenceWarning, match="Scale the columns"):
-        riata.SVC(kernel="poly", coef0=-1, max_iter=20_000).fit(X, y)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -15,6 +15,8 @@ from riata.estimators.features import Features
 from riata.estimators.summary import figure, printable
 from riata.estimators.svm.labelled import Labelled
 from riata.svm.kernels import KINDS, CallableKernel, Kernel, NamedKernel, Points, PrecomputedKernel
+from riata.svm.monomials import Monomials
+from riata.svm.polynomial import PolynomialFeatures
 
 # A column within this many deviations of zero costs no digits as it is.
 _FAR = 32
@@ -71,6 +73,23 @@ def training_points(kernel: Kernel, data: Labelled) -> Points:
     return kernel.points(data.rows.X)
 
 
+def needed_features(stored: Mapping[str, Any], data: Labelled, C: float) -> PolynomialFeatures | None:
+    """What to solve on in place of a polynomial kernel whose values would be mostly rounding."""
+    if stored["name"] != "poly":
+        return None
+    gamma, coef0, degree = (stored[name] for name in ("gamma", "coef0", "degree"))
+    return PolynomialFeatures.if_needed(data.rows.X, data.rows.weight, gamma, coef0, degree, C)
+
+
+def monomial_attributes(features: PolynomialFeatures, coef: Floats, intercept: Floats) -> dict[str, Any]:
+    """Of machines that were solved on the features."""
+    monomials = features.monomials
+    return {
+        "_monomials": (vars(monomials), coef, intercept),
+        "intercept_": intercept - coef[:, 0] * monomials.level(),
+    }
+
+
 def support_attributes(stored: Mapping[str, Any], data: Labelled, support: Indices) -> dict[str, Any]:
     """`support` counts among the kept rows."""
     X = data.rows.X
@@ -86,6 +105,7 @@ def support_attributes(stored: Mapping[str, Any], data: Labelled, support: Indic
         "_kernel": dict(stored),
         "support_": data.places[support].astype(np.int32),
         "_support_vectors": (plain, vectors.shape),
+        "_monomials": None,
     }
 
 
@@ -97,6 +117,7 @@ class KernelModel:
     intercept_: Any
     _kernel: dict[str, Any]
     _support_vectors: tuple[Any, tuple[int, int]]
+    _monomials: tuple[dict[str, Any], Floats, Floats] | None = None
 
     @property
     def support_vectors_(self) -> Matrix:
@@ -116,6 +137,14 @@ class KernelModel:
         ):
             if not fits:
                 raise changed_error(name)
+
+    def _monomial_scores(self, features: Features) -> Floats:
+        assert self._monomials is not None
+        settings, coef, intercept = self._monomials
+        if len(coef) != len(self.intercept_):
+            raise changed_error("classes_")
+        require_finite(features.matrix, features.names)
+        return Monomials(**settings).scores(features.matrix, coef) + intercept
 
     def _few_values(self, features: Features) -> Floats | None:
         """Each row's kernel values with the support vectors, if those are few."""

@@ -88,16 +88,19 @@ def margins(squares: Any) -> Any:
     return float(widths[0]) if len(widths) == 1 else widths
 
 
-def linear_attributes(answers: Sequence[Answer], origin: Floats) -> dict[str, Any]:
-    """Of machines whose rows were measured from `origin`."""
-    coef = np.array([answer.w for answer in answers])
+def machine_attributes(answers: Sequence[Answer]) -> dict[str, Any]:
     return {
-        "coef_": coef,
-        "intercept_": np.array([answer.intercept for answer in answers]) - coef @ origin,
-        "margin_": margins(np.einsum("ij,ij->i", coef, coef)),
+        "intercept_": np.array([answer.intercept for answer in answers]),
+        "margin_": margins([answer.square for answer in answers]),
         "dual_gap_": float(np.max([answer.gap for answer in answers])),
         "n_iter_": max(answer.n_iter for answer in answers),
     }
+
+
+def linear_attributes(answers: Sequence[Answer], origin: Floats) -> dict[str, Any]:
+    """Of machines whose rows were measured from `origin`."""
+    coef, fitted = np.array([answer.w for answer in answers]), machine_attributes(answers)
+    return fitted | {"coef_": coef, "intercept_": fitted["intercept_"] - coef @ origin}
 
 
 class Classifier(ClassifierMixin):

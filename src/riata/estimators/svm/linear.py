@@ -12,7 +12,7 @@ from riata.estimators import parameters
 from riata.estimators.documentation import documented
 from riata.estimators.linear_base import LinearModel
 from riata.estimators.summary import figure
-from riata.estimators.svm.l1 import solve_l1
+from riata.estimators.svm.l1 import L1Solver
 from riata.estimators.svm.labelled import (
     Labelled,
     OneVersusRest,
@@ -59,7 +59,7 @@ class LinearSettings:
             sign = signs(rows.y, positive)
             objective = Objective(sign, rows.weight, C * rows.unit, self.squared, self.fit_intercept)
             if self.l1:
-                return solve_l1(examples, objective, self.tol, self.max_iter)
+                return L1Solver(examples, objective, self.tol).solve(self.max_iter)
             with separating(data.classes, positive):
                 solver = solvers[positive] if solvers else LinearSolver(examples, self.tol, self.max_iter)
                 return solver.solve(objective)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from riata._core.arrays import Floats, Matrix
+from riata._core.arrays import Floats
 from riata._core.folds import Fold
 from riata._core.stored import public
 from riata._core.threads import using_threads
@@ -13,6 +13,7 @@ from riata.estimators import parameters
 from riata.estimators.classes import scorable_folds
 from riata.estimators.documentation import documented
 from riata.estimators.labels import class_weights
+from riata.estimators.svm.grid import automatic_grid
 from riata.estimators.svm.labelled import (
     Labelled,
     linear_attributes,
@@ -35,38 +36,8 @@ from riata.svm.examples import Examples
 from riata.svm.linear import LinearSolver
 from riata.svm.objective import Objective
 
-# An automatic grid starts where no score can be far from the null model's, and spans this factor.
-_SPAN = 1e5
-# That span lets every column act while the widest is at most this many times as wide as the narrowest.
-_LIKE_WIDTHS = 30
-# A column narrower than these shares of its own values, or of both 1 and the widest column, is taken for
-# rounding. The widest alone would not do: a plain column is that much narrower than one of nanoseconds.
-_OWN_ROUNDING, _NEGLIGIBLE_WIDTH = 1e-13, 1e-12
-# The grid reaches no column under this share of the widest. Each factor of ten costs six more values.
-_NARROWEST = 1e-30
 # A fit whose loss is under this share of its objective changes little at any larger C.
 _NEARLY_HARD = 0.02
-
-
-def _grid(X: Matrix, count: int) -> Floats:
-    """Multiples of the first C. A column acts only once C nears 1/width², so narrow ones need more values.
-
-    Extending the grid would not find them, since the held-out loss is flat until then.
-    """
-    if count == 1:
-        return np.ones(1)
-    # A sparse matrix sorts its own indices to find its extremes.
-    X = X if isinstance(X, np.ndarray) else X.tocsc(copy=True)
-    low, high = (
-        np.ravel(end if isinstance(end, np.ndarray) else end.toarray()).astype(float)
-        for end in (X.min(axis=0), X.max(axis=0))
-    )
-    width = high - low
-    least = max(_NEGLIGIBLE_WIDTH * min(width.max(), 1), _NARROWEST * width.max())
-    width = width[width > np.maximum(_OWN_ROUNDING * np.abs(high), least)]
-    shortfall = max(width.max() / width.min() / _LIKE_WIDTHS, 1) ** 2 if len(width) else 1
-    more = int(np.ceil((count - 1) * np.log(shortfall) / np.log(_SPAN)))
-    return np.asarray(_SPAN ** (np.arange(count + more) / (count - 1)))
 
 
 class _FoldPaths:
@@ -134,8 +105,9 @@ class LinearSVCCV(LinearMachine):
     ----------
     Cs : int or array-like, default=16
         The values of `C`, or how many to space geometrically over a factor of 100,000, from a nearly
-        constant model on. Such a grid goes further if the columns' units differ widely, and is
-        extended while its best value is at an end, short of the hard margin.
+        constant model on. Such a grid goes further if some columns, or differences of
+        columns, are far narrower than the rest. It is extended while its best value is at an end,
+        short of the hard margin.
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
         As in `LinearSVC`.
     tol : float, default=1e-3
@@ -217,8 +189,7 @@ class LinearSVCCV(LinearMachine):
         with using_threads(parameters.jobs(self.n_jobs)):
             examples = settings.examples(data)
             if automatic := isinstance(self.Cs, Integral):
-                first = 1 / (rows.unit * (rows.weight @ examples.square or 1))
-                Cs = first * _grid(rows.X, parameters.grid_size("Cs", self.Cs))
+                Cs = automatic_grid(data, examples, parameters.grid_size("Cs", self.Cs))
             else:
                 Cs = np.sort(parameters.numbers("Cs", self.Cs, ends="()"))
             paths = _FoldPaths(data, examples, settings, self.scoring, isinstance(self.class_weight, str))

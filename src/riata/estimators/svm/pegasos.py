@@ -8,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from riata._core.arrays import Floats
 from riata._core.stored import public
-from riata._core.threads import thread_map, using_threads
+from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.classes import stream_classes
 from riata.estimators.documentation import documented
@@ -17,28 +17,19 @@ from riata.estimators.features import learn_features, learnt_columns, read_featu
 from riata.estimators.summary import Terms, figure
 from riata.estimators.svm.kernels import (
     KernelModel,
-    learn_kernel,
-    make_kernel,
     read_kernel_name,
-    support_attributes,
-    training_points,
 )
 from riata.estimators.svm.labelled import (
-    Labelled,
-    linear_attributes,
     machines,
-    margins,
     read_labelled,
-    signs,
     warn_if_unfinished,
 )
 from riata.estimators.svm.linear import LinearMachine
+from riata.estimators.svm.pegasos_fit import fit_kernel, fit_linear, history_attributes
 from riata.estimators.svm.streams import Stream, read_batch
 from riata.selection.seeds import draw_seeds
 from riata.svm.examples import Examples
-from riata.svm.objective import Answer
-from riata.svm.pegasos import Pegasos, Settings
-from riata.svm.spaces import KernelSpace, LinearSpace
+from riata.svm.pegasos import Settings
 
 
 @public
@@ -60,7 +51,7 @@ class PegasosClassifier(KernelModel, LinearMachine):
     batch_size : int, default=1
         The rows in each step.
     max_iter : int, default=None
-        The most epochs. With None, steps that are not on course to reach `tol` in 200 epochs, as on
+        The most epochs. With None, steps that are not on course to reach `tol` in 20 epochs, as on
         badly scaled columns, hand over to the exact solver.
     tol : float or None, default=0.02
         Stop when the objective is provably within this share of its optimum. None runs all `max_iter`
@@ -190,57 +181,12 @@ class PegasosClassifier(KernelModel, LinearMachine):
             raise ValueError(f"fit_intercept=False needs kernel='linear'; got kernel={self.kernel!r}")
         data = read_labelled(X, y, sample_weight, vars(self))
         with using_threads(parameters.jobs(self.n_jobs)):
-            fitted = (self._fit_linear if linear else self._fit_kernel)(data, settings)
+            task = data, settings, self._seeds(len(data.classes))
+            fitted = fit_linear(*task) if linear else fit_kernel(*task, vars(self))
         if settings.tol is not None:
             warn_if_unfinished(fitted["dual_gap_"], settings.tol, "Raise max_iter, or leave it at None.")
         self._store(**data.learnt, **fitted)
         return self
-
-    def _solve(
-        self, data: Labelled, space: LinearSpace | KernelSpace, settings: Settings, cost: float
-    ) -> tuple[list[Answer], dict[str, Any]]:
-        rows, n_classes = data.rows, len(data.classes)
-        weight = rows.weight / rows.weight.mean()
-
-        def solve(task: tuple[int, int]) -> tuple[Answer, list[float], bool]:
-            machine = Pegasos(space, signs(rows.y, task[0]), weight, settings, task[1])
-            return machine.solve(), machine.history, machine.handed_over
-
-        tasks = zip(machines(n_classes), self._seeds(n_classes), strict=True)
-        answers, histories, handed_over = zip(*thread_map(solve, tasks, cost), strict=True)
-        epochs = max(map(len, histories))
-        history = np.array([values + values[-1:] * (epochs - len(values)) for values in histories])
-        return list(answers), {"objective_": _by_machine(history), "finished_exactly_": any(handed_over)}
-
-    def _fit_linear(self, data: Labelled, settings: Settings) -> dict[str, Any]:
-        examples = Examples(data.rows.X, data.rows.weight, settings.fit_intercept, data.features.names)
-        cost = 30 * examples.n * examples.rows.row_cost
-        answers, fitted = self._solve(data, LinearSpace(examples), settings, cost)
-        stream = Stream.after(data.rows, examples, answers, np.atleast_2d(fitted["objective_"]))
-        fitted |= linear_attributes(answers, examples.origin)
-        return fitted | {"_deviation": examples.deviation, "_stream": stream.plain()}
-
-    def _fit_kernel(self, data: Labelled, settings: Settings) -> dict[str, Any]:
-        stored = learn_kernel(data, vars(self))
-        kernel = make_kernel(stored)
-        space = KernelSpace(kernel, training_points(kernel, data))
-        answers, fitted = self._solve(
-            data, space, settings, 0 if callable(self.kernel) else 30 * space.size**2
-        )
-        coef = np.array([answer.w for answer in answers])
-        support = np.flatnonzero(coef.any(axis=0))
-        return (
-            fitted
-            | support_attributes(stored, data, support)
-            | {
-                "dual_coef_": coef[:, support],
-                "intercept_": np.array([answer.intercept for answer in answers]),
-                "margin_": margins([answer.square for answer in answers]),
-                "dual_gap_": float(np.max([answer.gap for answer in answers])),
-                "n_iter_": max(answer.n_iter for answer in answers),
-                "_stream": None,
-            }
-        )
 
     @available_if(lambda self: self.kernel == "linear")
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -275,9 +221,8 @@ class PegasosClassifier(KernelModel, LinearMachine):
         self._store(
             **learnt,
             **stream.attributes(settings.average),
+            **history_attributes(stream.history, False),
             classes_=known,
-            objective_=_by_machine(stream.history),
-            finished_exactly_=False,
             _deviation=np.sqrt(stream.variance),
             _stream=stream.plain(),
         )
@@ -288,6 +233,8 @@ class PegasosClassifier(KernelModel, LinearMachine):
             return self._link(X)
         features, count = read_features(self, X), len(machines(len(self.classes_)))
         self._require_shapes(count, count)
+        if self._monomials is not None:
+            return self._monomial_scores(features)
         if (values := self._few_values(features)) is not None:
             return np.asarray(values @ self.dual_coef_.T + self.intercept_)
         kernel, centres, points = self._against_support(features)
@@ -314,7 +261,3 @@ class PegasosClassifier(KernelModel, LinearMachine):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
-
-
-def _by_machine(history: Floats) -> Floats:
-    return history[0] if len(history) == 1 else history

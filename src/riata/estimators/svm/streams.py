@@ -117,5 +117,6 @@ class Stream:
 
     def attributes(self, average: bool) -> dict[str, Any]:
         models, epochs = [state.result(average) for state in self.progress], self.history.shape[1]
-        answers = [Answer(model[:-1], model[-1], model[:0], 0, np.nan, np.nan, epochs) for model in models]
+        parts = ((model[:-1], model[-1]) for model in models)
+        answers = [Answer(w, b, w[:0], float(w @ w), np.nan, np.nan, epochs) for w, b in parts]
         return linear_attributes(answers, self.origin)

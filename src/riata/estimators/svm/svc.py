@@ -10,7 +10,7 @@ from riata._core.arrays import Floats, Indices
 from riata._core.design import require_finite
 from riata._core.products import product
 from riata._core.stored import public
-from riata._core.threads import thread_map, using_threads
+from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.base import Estimator
 from riata.estimators.changed import changed_error
@@ -19,33 +19,18 @@ from riata.estimators.features import read_features
 from riata.estimators.summary import INTERCEPT, Terms, figure
 from riata.estimators.svm.kernels import (
     KernelModel,
-    learn_kernel,
-    make_kernel,
-    support_attributes,
-    training_points,
 )
 from riata.estimators.svm.labelled import (
     Classifier,
-    Labelled,
-    margins,
     read_labelled,
-    separating,
-    signs,
     warn_if_unfinished,
 )
-from riata.estimators.svm.pairs import Pairs, class_pairs, pair_scores
+from riata.estimators.svm.pairs import class_pairs, pair_scores
+from riata.estimators.svm.svc_fit import PairMachines
 from riata.svm._kernels import pair_sums, tally
-from riata.svm.decomposition import KernelSolver
-from riata.svm.examples import Examples
-from riata.svm.linear import LinearSolver
-from riata.svm.monomials import Monomials, solve_monomials
-from riata.svm.objective import Answer, Objective
 
 # Pairs' scores held at once in a prediction.
 _SCORED_AT_ONCE = 1 << 22
-_LINEAR_ROUNDS = 1000
-# A pair with fewer rows spends its time in Python, where threads only queue.
-_THREADED_ROWS = 200
 
 
 @public
@@ -123,7 +108,6 @@ class SVC(KernelModel, Classifier, Estimator):
     coef_: Floats
     intercept_: Floats
     margin_: Any
-    _monomials: tuple[dict[str, Any], Floats, Floats] | None
 
     def __init__(
         self,
@@ -186,83 +170,14 @@ class SVC(KernelModel, Classifier, Estimator):
         """
         tol, _ = parameters.number("tol", self.tol), self._voting()
         data = read_labelled(X, y, sample_weight, vars(self))
-        n_classes, codes = len(data.classes), data.rows.y
-        pairs = Pairs(codes, n_classes)
         with using_threads(parameters.jobs(self.n_jobs)):
-            stored = learn_kernel(data, vars(self))
-            monomials = None
-            if stored["name"] == "poly":
-                settings = (stored[name] for name in ("gamma", "coef0", "degree"))
-                monomials = Monomials.if_needed(data.rows.X, data.rows.weight, *settings)
-            answers = self._solve_pairs(data, pairs, stored, monomials, tol)
-        support, dual_coef = pairs.packed([answer.dual for answer in answers])
-        gap = max(answer.gap for answer in answers)
+            fitted = PairMachines(data, vars(self), tol).fit()
+        gap = fitted["dual_gap_"]
         warn_if_unfinished(gap, tol, "Scale the columns, lower C, or raise max_iter or tol.")
-        # With two classes, scores are for the second.
-        turn = -1 if n_classes == 2 else 1
-        intercept = turn * np.array([answer.intercept for answer in answers])
-        primal: dict[str, Any] = {"_monomials": None}
-        if stored["name"] == "linear":
-            primal["coef_"] = turn * np.array([answer.w for answer in answers])
-        elif monomials is not None:
-            coef = turn * np.array([answer.w for answer in answers])
-            primal["_monomials"] = vars(monomials), coef, intercept
-            intercept = intercept - coef[:, 0] * monomials.level()
-        self._store(
-            **data.learnt,
-            **support_attributes(stored, data, support),
-            **primal,
-            dual_coef_=turn * dual_coef,
-            intercept_=intercept,
-            n_support_=np.bincount(codes[support], minlength=n_classes).astype(np.int32),
-            n_iter_=np.array([answer.n_iter for answer in answers]),
-            margin_=margins([answer.square for answer in answers]),
-            dual_gap_=gap,
-            class_weight_=data.class_weight,
-            fit_status_=int(gap > tol),
-            shape_fit_=data.features.matrix.shape,
-        )
+        self._store(**data.learnt, **fitted)
         if self.verbose:
-            print(f"SVC: duality gap {gap:.2g} with {len(support)} support vectors")
+            print(f"SVC: duality gap {gap:.2g} with {len(self.support_)} support vectors")
         return self
-
-    def _solve_pairs(
-        self, data: Labelled, pairs: Pairs, stored: dict[str, Any], monomials: Monomials | None, tol: float
-    ) -> list[Answer]:
-        rows, C = data.rows, parameters.number("C", self.C, ends="(]")
-        if np.isinf(C) and stored["name"] == "sigmoid":
-            raise ValueError(
-                "C=inf needs a positive semidefinite kernel, and the sigmoid is not; use a finite C"
-            )
-        max_iter = None if self.max_iter == -1 else parameters.count("max_iter", self.max_iter)
-        n_bytes = parameters.number("cache_size", self.cache_size, ends="()") * 2**20
-        shrinking = parameters.flag("shrinking", self.shrinking)
-        kernel, X = make_kernel(stored), rows.X if isinstance(rows.X, np.ndarray) else rows.X.tocsr()
-        X = X if monomials is None else monomials.of(X)
-        points = None if stored["name"] == "linear" or monomials else training_points(kernel, data)
-
-        def solve(pair: tuple[int, int]) -> Answer:
-            chosen = pairs.rows(*pair)
-
-            def part(whole: Any) -> Any:
-                return whole if chosen is None else whole[chosen]
-
-            objective = Objective(signs(part(rows.y), pair[0]), part(rows.weight), C * rows.unit)
-            with separating(data.classes, *pair):
-                if points is not None:
-                    return KernelSolver(kernel, part(points), objective, n_bytes).solve(
-                        tol, max_iter, shrinking
-                    )
-                if monomials is not None:
-                    return solve_monomials(np.asarray(part(X)), objective, tol, max_iter)
-                examples = Examples(part(X), objective.weight, True)
-                answer = LinearSolver(examples, tol, max_iter or _LINEAR_ROUNDS).solve(objective)
-            answer.intercept -= float(answer.w @ examples.origin)
-            return answer
-
-        size = 2 * len(rows.y) / len(data.classes)
-        serial = callable(self.kernel) or size < _THREADED_ROWS
-        return thread_map(solve, pairs.all, 0 if serial else len(pairs.all) * size**2 * 10)
 
     def _voting(self) -> tuple[bool, bool]:
         """Whether scores are by pair, and whether ties are broken. Both act only when predicting."""
@@ -282,11 +197,7 @@ class SVC(KernelModel, Classifier, Estimator):
             return reduce(scores)
         self._require_shapes(n_classes - 1, n_pairs)
         if self._monomials is not None:
-            require_finite(features.matrix, features.names)
-            settings, coef, intercept = self._monomials
-            if len(coef) != n_pairs:
-                raise changed_error("classes_")
-            return reduce(Monomials(**settings).scores(features.matrix, coef) + intercept)
+            return reduce(self._monomial_scores(features))
         counts, coef = np.asarray(self.n_support_).tolist(), np.ascontiguousarray(self.dual_coef_, np.float64)
         if len(counts) != n_classes or min(counts) < 0 or sum(counts) != coef.shape[1]:
             raise changed_error("n_support_")
