@@ -25,21 +25,39 @@ cdef struct Meeting:
     Py_ssize_t stride
 
 
+cdef inline (double, double) weighted_sums(Column x, const double* weight) noexcept nogil:
+    """Σ weight·x and Σ weight·x². Two sums of each hide the adder's latency."""
+    cdef double a, b, sum_a = 0, sum_b = 0, square_a = 0, square_b = 0
+    cdef Py_ssize_t i
+    for i in range(0, x.count - 1, 2):
+        a, b = weight[x.rows[i]] * x.values[i], weight[x.rows[i + 1]] * x.values[i + 1]
+        sum_a, square_a = sum_a + a, square_a + a * x.values[i]
+        sum_b, square_b = sum_b + b, square_b + b * x.values[i + 1]
+    if x.count % 2:
+        a = weight[x.rows[x.count - 1]] * x.values[x.count - 1]
+        sum_a, square_a = sum_a + a, square_a + a * x.values[x.count - 1]
+    return sum_a + sum_b, square_a + square_b
+
+
 cdef inline void meet_lanes(
     Column x, const double* row_scale, const double* side_by_side, double* out
 ) noexcept nogil:
     """The products of x with LANES dense columns that are stored row by row."""
     cdef double lanes[LANES]
-    cdef const double* row
-    cdef double value
-    cdef Py_ssize_t i, lane
+    cdef const double* row_a
+    cdef const double* row_b
+    cdef double a, b
+    cdef Py_ssize_t i, other, lane
     clear_lanes(lanes)
-    for i in range(x.count):
-        row, value = side_by_side + <Py_ssize_t>x.rows[i] * LANES, x.values[i]
+    # Two entries at a time hide the adder's latency. An odd one out is paired with itself, at no weight.
+    for i in range(0, x.count, 2):
+        other = min(i + 1, x.count - 1)
+        row_a, a = side_by_side + <Py_ssize_t>x.rows[i] * LANES, x.values[i]
+        row_b, b = side_by_side + <Py_ssize_t>x.rows[other] * LANES, x.values[other] if other > i else 0
         if row_scale != NULL:
-            value *= row_scale[x.rows[i]]
+            a, b = a * row_scale[x.rows[i]], b * row_scale[x.rows[other]]
         for lane in range(LANES):
-            lanes[lane] += value * row[lane]
+            lanes[lane] += a * row_a[lane] + b * row_b[lane]
     copy(lanes, out, LANES)
 
 
@@ -72,12 +90,8 @@ cdef class SparseDesign(Design):
         with nogil:
             for j in range(self.n_columns):
                 x = self.column(j)
-                mean = scatter = present = anchor = 0
-                n_present = 0
-                for i in range(x.count):
-                    w = weight[x.rows[i]]
-                    mean += w * x.values[i]
-                    scatter += w * x.values[i] * x.values[i]
+                anchor, n_present = 0, 0
+                mean, scatter = weighted_sums(x, &weight[0])
                 if 2 * mean * mean > scatter:
                     # The mean dominates, so measure again around a value of the column's own.
                     for i in range(x.count):
@@ -133,14 +147,9 @@ cdef class SparseDesign(Design):
         return x.count
 
     cdef void squares(self, Columns columns, const double* weight, double* out) noexcept nogil:
-        cdef Py_ssize_t c, i
-        cdef double result
-        cdef Column x
+        cdef Py_ssize_t c
         for c in range(columns.count):
-            x, result = self.column(columns.index[c]), 0
-            for i in range(x.count):
-                result += weight[x.rows[i]] * x.values[i] * x.values[i]
-            out[c] = result
+            out[c] = weighted_sums(self.column(columns.index[c]), weight)[1]
 
     cdef Py_ssize_t scratch_size(self, Py_ssize_t count, Py_ssize_t n_new) noexcept nogil:
         return LANES * self.n_rows if count else 0

@@ -17,7 +17,8 @@ cdef class Cholesky(Square):
     cdef int remove(self, const Py_ssize_t* positions, Py_ssize_t count) except -1 nogil
     cdef void truncate(self, Py_ssize_t size) noexcept nogil
     cdef double least_pivot(self, GramQuadratic model) noexcept nogil
-    cdef void substitute(self, char* form, double* vector) noexcept nogil
+    cdef void forward(self, double* vectors, Py_ssize_t count) noexcept nogil
+    cdef void backward(self, double* vector) noexcept nogil
     cdef void image(
         self, GramQuadratic model, const double* step, const double* products, double* out
     ) noexcept nogil

@@ -9,25 +9,38 @@ from libc.string cimport memmove
 
 from riata._core._workspace cimport piece_start, pieces_for
 from riata._core.blas cimport add_products, solve_lower
-from riata._core.vector cimport copy, dot, fill, larger, smaller
+from riata._core.vector cimport add_four, copy, dot, fill, larger, smaller
 
 cdef enum:
     BATCH = 64  # slots that enter or leave in one pass over the factor
     FEW = 24  # members up to which a call of BLAS, with its lock and its packing, costs more than it saves
+    FEW_VECTORS = 10  # and the vectors up to which it does, since it first copies the whole factor
+    LINE = 8  # numbers in a cache line: loops that start on one run up to twice as fast
 
 # A pivot is rounding noise below this share of its diagonal entry, and is held there.
 cdef double SMALLEST_PIVOT = 1e-14
 
 
-cdef inline void rotate(double* column, double* spill, Py_ssize_t n) noexcept nogil:
-    """The Givens rotation that zeroes spill[0] against column[0]."""
-    cdef double length = sqrt(column[0] * column[0] + spill[0] * spill[0])
-    cdef double cosine = column[0] / length, sine = spill[0] / length, old
+cdef inline Py_ssize_t line_end(Py_ssize_t j, Py_ssize_t size) noexcept nogil:
+    return min((j | (LINE - 1)) + 1, size)
+
+
+cdef inline void turn(double cosine, double sine, double* column, double* spill, Py_ssize_t n) noexcept nogil:
+    cdef double old
     cdef Py_ssize_t i
     for i in range(n):
         old = column[i]
         column[i] = cosine * old + sine * spill[i]
         spill[i] = cosine * spill[i] - sine * old
+
+
+cdef inline void rotate(double* column, double* spill, Py_ssize_t j, Py_ssize_t size) noexcept nogil:
+    """The Givens rotation that zeroes spill[j] against column[j]."""
+    cdef double length = sqrt(column[j] * column[j] + spill[j] * spill[j])
+    cdef double cosine = column[j] / length, sine = spill[j] / length
+    cdef Py_ssize_t edge = line_end(j, size)
+    turn(cosine, sine, column + j, spill + j, edge - j)
+    turn(cosine, sine, column + edge, spill + edge, size - edge)
 
 
 cdef class Cholesky(Square):
@@ -68,10 +81,10 @@ cdef class Cholesky(Square):
                 row[old + b] += ridge[slots[b]]
                 self.ridge[slots[b]] = ridge[slots[b]]
             corner = self.scratch + old
-            if old + width <= FEW:
+            if old + width <= FEW or width <= FEW_VECTORS:
+                self.forward(self.scratch, width)
                 for b in range(width):
                     row = self.scratch + b * stride
-                    self.substitute("N", row)
                     for a in range(b + 1):
                         row[old + a] -= dot(row, self.scratch + a * stride, old)
             elif old:
@@ -112,7 +125,7 @@ cdef class Cholesky(Square):
                     gone += 1
                     continue
                 for r in range(gone):
-                    rotate(column + j, self.scratch + r * self.stride + j, self.size - j)
+                    rotate(column, self.scratch + r * self.stride, j, self.size)
                 kept = j - gone
                 for r in range(max(gone, 1), width + 1):
                     start = j if r == gone else leaving[r - 1] + 1
@@ -140,25 +153,40 @@ cdef class Cholesky(Square):
             result = smaller(result, self.entries[i * self.stride + i] ** 2 / model.curvature[self.member[i]])
         return result
 
-    cdef void substitute(self, char* form, double* vector) noexcept nogil:
-        """Overwrite a vector, in the members' order, with L⁻¹ (form "N") or L⁻ᵀ ("T") times it."""
-        cdef Py_ssize_t i, j, size = self.size, stride = self.stride
-        cdef const double* lower = self.entries
-        cdef double rest
-        if size > FEW:
-            solve_lower(form, size, lower, stride, 1, vector, stride)
-        elif form[0] == c"N":
-            for j in range(size):
-                rest = vector[j]
-                for i in range(j):
-                    rest -= lower[i * stride + j] * vector[i]
-                vector[j] = rest / lower[j * stride + j]
-        else:
-            for j in reversed(range(size)):
-                rest = vector[j]
-                for i in reversed(range(j + 1, size)):
-                    rest -= lower[j * stride + i] * vector[i]
-                vector[j] = rest / lower[j * stride + j]
+    cdef void forward(self, double* vectors, Py_ssize_t count) noexcept nogil:
+        """Overwrite vectors, in the members' order and a stride apart, with L⁻¹ times them."""
+        cdef Py_ssize_t top, edge, i, j, k, size = self.size, stride = self.stride
+        cdef const double* column
+        cdef double* vector
+        cdef double scale[LINE]
+        for top from 0 <= top < size by LINE:
+            edge = line_end(top, size)
+            for k in range(count):
+                vector = vectors + k * stride
+                for j in range(top, edge):
+                    column = self.entries + j * stride
+                    vector[j] /= column[j]
+                    scale[j - top] = -vector[j]
+                    for i in range(j + 1, edge):
+                        vector[i] -= vector[j] * column[i]
+                for j in range(top, edge if edge < size else top, 4):
+                    column = self.entries + j * stride + edge
+                    add_four(
+                        scale + j - top, column, column + stride, column + 2 * stride, column + 3 * stride,
+                        vector + edge, size - edge,
+                    )
+
+    cdef void backward(self, double* vector) noexcept nogil:
+        """Overwrite a vector with L⁻ᵀ times it."""
+        cdef Py_ssize_t i, j, edge, size = self.size
+        cdef const double* column
+        cdef double below
+        for j in reversed(range(size)):
+            column, edge = self.entries + j * self.stride, line_end(j, size)
+            below = dot(column + edge, vector + edge, size - edge) if edge < size else 0
+            for i in reversed(range(j + 1, edge)):
+                below += column[i] * vector[i]
+            vector[j] = (vector[j] - below) / column[j]
 
     cdef void image(
         self, GramQuadratic model, const double* step, const double* products, double* out

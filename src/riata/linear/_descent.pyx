@@ -262,8 +262,8 @@ cdef class Descent(Workspace):
         cdef Py_ssize_t i, slot
         if self.working.on_gram or self.working.has_guide:
             copy(self.remainder, self.scaled, self.n_free)
-            self.factor.substitute("N", self.scaled)
-            self.factor.substitute("T", self.scaled)
+            self.factor.forward(self.scaled, 1)
+            self.factor.backward(self.scaled)
             return
         for i in range(self.n_free):
             slot = self.free[i]

@@ -76,7 +76,7 @@ cdef class LarsSolver(PathSolver):
         for i in range(place, self.factor.size):
             self.demand[i] = self.demand[i + 1]
         copy(self.demand, self.half, self.factor.size)
-        self.factor.substitute("N", self.half)
+        self.factor.forward(self.half, 1)
         self.n_drops += 1
         return 0
 
@@ -84,7 +84,7 @@ cdef class LarsSolver(PathSolver):
         """Find how the coefficients (`direction`) and the pulls (`turn`) change as alpha falls."""
         cdef Py_ssize_t i
         copy(self.half, self.direction, self.factor.size)
-        self.factor.substitute("T", self.direction)
+        self.factor.backward(self.direction)
         for i in range(self.factor.size):
             self.products[i] = self.demand[i] - self.ridge[self.factor.member[i]] * self.direction[i]
 

@@ -22,5 +22,6 @@ cdef class Screen(Workspace):
     cdef void forget(self, Py_ssize_t coordinate) noexcept nogil
     cdef int scan(self, double level, double margin, double noise, Py_ssize_t limit) except -1 nogil
     cdef void scan_output(self, Py_ssize_t output, double threshold, double noise) noexcept nogil
+    cdef void drop_weakest(self, Py_ssize_t limit) noexcept nogil
     cdef void keep_strongest(self, Py_ssize_t limit) noexcept nogil
     cdef void estimate_span(self, Pass* job, Py_ssize_t piece, Py_ssize_t n_pieces) noexcept nogil

@@ -14,6 +14,9 @@ from riata._core._workspace cimport MOST_PIECES, piece_start, pieces_for
 from riata._core.ranks cimport kth_largest
 from riata._core.vector cimport centred_squares, copy, dot, fill, larger, smaller
 
+# One in this many of a long list is sampled: more would sharpen the cut, and cost more to select from.
+cdef Py_ssize_t THINNING = 16
+
 
 cdef class Screen(Workspace):
     """`length` is each column's norm under `weight`; the other arrays also go by column."""
@@ -67,6 +70,8 @@ cdef class Screen(Workspace):
             self.tick(self.width * sqrt(<double>self.rows.n_rows) + self.rows.n_rows)
         for i in range(self.n_found):
             self.n_violating += self.reach[self.found[i]] > level
+        if self.n_found > 2 * THINNING * limit:
+            self.drop_weakest(limit)
         if self.n_found > limit:
             self.keep_strongest(limit)
         return 0
@@ -116,6 +121,17 @@ cdef class Screen(Workspace):
             self.found[n_found] = output * width + j
             n_found += reach[j] > threshold
         self.n_found = n_found
+
+    cdef void drop_weakest(self, Py_ssize_t limit) noexcept nogil:
+        """Drop what a sample of `found` proves not to be among the strongest, which shortens the selection."""
+        cdef Py_ssize_t i, count = 0
+        for i in range(self.n_found // THINNING):
+            self.estimate[i] = self.reach[self.found[i * THINNING]]
+        cdef double cut = kth_largest(self.estimate, self.n_found // THINNING, limit - 1)
+        for i in range(self.n_found):
+            self.found[count] = self.found[i]
+            count += self.reach[self.found[i]] >= cut
+        self.n_found = count
 
     cdef void keep_strongest(self, Py_ssize_t limit) noexcept nogil:
         cdef Py_ssize_t i, count = 0, ties = limit
