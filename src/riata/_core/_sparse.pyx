@@ -1,10 +1,11 @@
 """A design matrix in compressed sparse columns."""
 
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
 from riata._core._design cimport Columns, Design
 from riata._core._workspace cimport Workspace, pieces_for
-from riata._core.vector cimport LANES, clear_lanes, copy, fill, indexed_dot
+from riata._core.vector cimport LANES, clear_lanes, copy, indexed_dot
 
 import numpy as np
 
@@ -20,7 +21,9 @@ cdef struct Meeting:
     void* design
     Columns columns
     Py_ssize_t first, width
+    # Only rows where those columns have an entry get a place there. All others share place 0, of zeros.
     const double* side_by_side
+    const int32_t* place
     double* out
     Py_ssize_t stride
 
@@ -40,9 +43,9 @@ cdef inline (double, double) weighted_sums(Column x, const double* weight) noexc
 
 
 cdef inline void meet_lanes(
-    Column x, const double* row_scale, const double* side_by_side, double* out
+    Column x, const double* row_scale, const Meeting* job, double* out
 ) noexcept nogil:
-    """The products of x with LANES dense columns that are stored row by row."""
+    """The products of x with the LANES columns that lie side by side."""
     cdef double lanes[LANES]
     cdef const double* row_a
     cdef const double* row_b
@@ -52,8 +55,9 @@ cdef inline void meet_lanes(
     # Two entries at a time hide the adder's latency. An odd one out is paired with itself, at no weight.
     for i in range(0, x.count, 2):
         other = min(i + 1, x.count - 1)
-        row_a, a = side_by_side + <Py_ssize_t>x.rows[i] * LANES, x.values[i]
-        row_b, b = side_by_side + <Py_ssize_t>x.rows[other] * LANES, x.values[other] if other > i else 0
+        row_a, a = job.side_by_side + <Py_ssize_t>job.place[x.rows[i]] * LANES, x.values[i]
+        row_b = job.side_by_side + <Py_ssize_t>job.place[x.rows[other]] * LANES
+        b = x.values[other] if other > i else 0
         if row_scale != NULL:
             a, b = a * row_scale[x.rows[i]], b * row_scale[x.rows[other]]
         for lane in range(LANES):
@@ -152,27 +156,33 @@ cdef class SparseDesign(Design):
             out[c] = weighted_sums(self.column(columns.index[c]), weight)[1]
 
     cdef Py_ssize_t scratch_size(self, Py_ssize_t count, Py_ssize_t n_new) noexcept nogil:
-        return LANES * self.n_rows if count else 0
+        return (LANES + 1) * (self.n_rows + 1) if count else 0
 
     cdef int gram(
         self, Columns columns, Py_ssize_t first, const double* weight,
         double* out, Py_ssize_t stride, double* scratch, Workspace caller,
     ) except -1 nogil:
         # Lay a few new columns side by side, so that each stored entry meets them all in one vector step.
-        cdef Meeting job = Meeting(<void*>self, columns, 0, 0, scratch, out, stride)
+        cdef int32_t* place = <int32_t*>(scratch + LANES * (self.n_rows + 1))
+        cdef Meeting job = Meeting(<void*>self, columns, 0, 0, scratch, place, out, stride)
         cdef double value, work
-        cdef Py_ssize_t i, lane, width
+        cdef Py_ssize_t i, lane, width, n_places
         cdef Column x
-        fill(scratch, 0, LANES * self.n_rows)
+        clear_lanes(scratch)
+        memset(place, 0, self.n_rows * sizeof(int32_t))
         while first < columns.count:
-            width = min(<Py_ssize_t>LANES, columns.count - first)
+            width, n_places = min(<Py_ssize_t>LANES, columns.count - first), 1
             for lane in range(width):
                 x = self.column(columns.index[first + lane])
                 for i in range(x.count):
                     value = weight[x.rows[i]] * x.values[i]
                     if columns.row_scale != NULL:
                         value *= columns.row_scale[first + lane][x.rows[i]]
-                    scratch[<Py_ssize_t>x.rows[i] * LANES + lane] = value
+                    if place[x.rows[i]] == 0:
+                        clear_lanes(scratch + n_places * LANES)
+                        place[x.rows[i]] = n_places
+                        n_places += 1
+                    scratch[<Py_ssize_t>place[x.rows[i]] * LANES + lane] = value
             job.first, job.width, work = first, width, 0
             for i in range(first + width):
                 work += 4 * self.n_entries(columns.index[i])
@@ -181,7 +191,7 @@ cdef class SparseDesign(Design):
             for lane in range(width):
                 x = self.column(columns.index[first + lane])
                 for i in range(x.count):
-                    scratch[<Py_ssize_t>x.rows[i] * LANES + lane] = 0
+                    place[x.rows[i]] = 0
             first += width
         return 0
 
@@ -198,6 +208,6 @@ cdef void meet_piece(void* context, Py_ssize_t piece, Py_ssize_t n_pieces) noexc
             if job.columns.row_scale != NULL:
                 row_scale = job.columns.row_scale[a]
             x = (<SparseDesign>job.design).column(job.columns.index[a])
-            meet_lanes(x, row_scale, job.side_by_side, lanes)
+            meet_lanes(x, row_scale, job, lanes)
             for lane in range(job.width):
                 job.out[(job.first + lane) * job.stride + a] = lanes[lane]

@@ -123,7 +123,7 @@ cdef class Screen(Workspace):
         self.n_found = n_found
 
     cdef void drop_weakest(self, Py_ssize_t limit) noexcept nogil:
-        """Drop what a sample of `found` proves not to be among the strongest, which shortens the selection."""
+        """Drop what a sample of `found` proves not to be among the strongest, to shorten the selection."""
         cdef Py_ssize_t i, count = 0
         for i in range(self.n_found // THINNING):
             self.estimate[i] = self.reach[self.found[i * THINNING]]
