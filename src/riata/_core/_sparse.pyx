@@ -94,7 +94,7 @@ cdef class SparseDesign(Design):
         with nogil:
             for j in range(self.n_columns):
                 x = self.column(j)
-                anchor, n_present = 0, 0
+                present, anchor, n_present = 0, 0, 0
                 mean, scatter = weighted_sums(x, &weight[0])
                 if 2 * mean * mean > scatter:
                     # The mean dominates, so measure again around a value of the column's own.
