@@ -23,7 +23,7 @@ _RIDGE_TOL = 1e-16
 #: Knots are exact, so a larger gap than this is more than rounding.
 WORST_GAP = 1e-6
 # The descent stands in for an exact method, so it is held to more than its usual accuracy.
-_DESCENT_TOL = 1e-10
+_DESCENT_TOL = 1e-12
 # A path is followed to this share of the limit on columns before the descent is asked where it would end.
 # Its cost grows as the cube, and a path that goes on starts again.
 _TRIAL_SHARE = 1 / 8
