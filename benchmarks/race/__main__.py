@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 PYTHON_PEERS = ("scikit-learn", "skglm", "celer", "adelie", "optuna", "rustuna")
 R_PEERS = ("glmnet", "lars", "elasticnet")
-NATIVE_PEERS = ("pykdtree", "nanoflann", "faiss", "intelex", "fastlowess", "fastloess")
+NATIVE_PEERS = ("pykdtree", "nanoflann", "faiss", "intelex", "fastlowess", "fastloess", "statsmodels", "ydf")
 LIBRARIES = (RIATA, BASELINE, *PYTHON_PEERS, *NATIVE_PEERS, *R_PEERS)
 
 

@@ -108,6 +108,15 @@ def fastloess_local(task: Task) -> Entry:
     return lambda: model.fit(task.X.ravel(), task.y), lambda result: Answer(fitted=np.asarray(result.y))
 
 
+def statsmodels_local(task: Task) -> Entry:
+    from statsmodels.nonparametric.smoothers_lowess import lowess
+
+    x, fraction = task.X[:, 0].copy(), _fraction(task)
+    return lambda: lowess(task.y, x, fraction, it=0, return_sorted=False), lambda fitted: Answer(
+        fitted=fitted
+    )
+
+
 def baseline_local(task: Task) -> Entry:
     return lambda: numpy_neighbors.local_lines(task.X, task.y, task.X, task.k), lambda fitted: Answer(
         fitted=fitted

@@ -28,7 +28,8 @@ def average_contenders(task: Task) -> list[Contender]:
 
 
 def local_contenders(task: Task) -> list[Contender]:
-    return entered("local", *(["fastlowess"] if task.X.shape[1] == 1 else []), "fastloess")
+    on_a_line = ("fastlowess", "statsmodels") if task.X.shape[1] == 1 else ()
+    return entered("local", *on_a_line, "fastloess")
 
 
 def some_diamonds() -> Data:

@@ -36,9 +36,10 @@ def race(name: str, data: Callable[[], Data], kind: str, goal: float | None = No
         Contender(BASELINE, BASELINE, "any_trees:baseline", {"name": kind, **options}),
     ]
     if kind == "forest":
-        contenders.insert(
-            1, Contender("intelex", "intelex", ENTRY, reference | {"module": "sklearnex.ensemble"})
-        )
+        contenders[1:1] = [
+            Contender("intelex", "intelex", ENTRY, reference | {"module": "sklearnex.ensemble"}),
+            Contender("ydf", "YDF", "any_trees:ydf_forest", options),
+        ]
     return Race(name, data, partial(HeldOutError, reference=reference), lambda task: contenders, goal)
 
 
