@@ -161,3 +161,35 @@ def test_nearly_collinear_classes_are_not_finished_on_the_rows_that_stand_in_for
     X[:, 1] = X[:, 0] + 3e-6 * X[:, 1]
     found, truth = (riata.LogisticRegression(C=np.inf).fit(*given) for given in [(lazy(X), lazy(y)), (X, y)])
     np.testing.assert_allclose(found.predict_proba(X), truth.predict_proba(X), atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("kind", "model"),
+    [
+        ("two", riata.LogisticRegression()),
+        ("two", riata.LogisticRegression(C=np.inf, fit_intercept=False)),
+        ("two", riata.LogisticRegression(l1_ratio=1)),
+        ("two", riata.LogisticRegression(C=1e18, standardize=True, bounds={2: (0.5, 1)})),
+        ("three", riata.LogisticRegression()),
+        ("three", riata.LogisticRegression(C=np.inf)),
+        ("counts", riata.ElasticNet(1e-3, family="poisson", penalty_factor=[1, 2, 0])),
+    ],
+)
+def test_start_and_end_times_give_the_fit_in_memory(kind, model):
+    random = np.random.default_rng(0)
+    start, duration, other = 1.7e9 + 3e8 * random.random(1000), *random.random((2, 1000))
+    X = np.column_stack([start, start + duration, other])
+    y = target(kind, 8 * duration - 4 + random.normal(size=1000))
+    given = {"sample_weight": random.integers(3, size=1000)}
+    found, expected = (clone(model).fit(rows, y, **given) for rows in (lazy(X), X))
+    assert np.abs(expected.coef_[..., 1]).max() > 1
+    method = "predict" if kind == "counts" else "predict_proba"
+    np.testing.assert_allclose(getattr(found, method)(X), getattr(expected, method)(X), atol=5e-3)
+
+
+def test_separation_by_a_duration_is_reported():
+    start, duration = np.random.default_rng(0).random((2, 400)) * [[3e8], [60]]
+    X = np.column_stack([start, start + duration])
+    with pytest.warns(ConvergenceWarning, match="Separation"):
+        model = riata.LogisticRegression(C=np.inf).fit(lazy(X), duration > 30)
+    assert model.score(X, duration > 30) == 1

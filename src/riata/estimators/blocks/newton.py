@@ -4,7 +4,7 @@ The `Training` has one row for each cell: the rows of one class in one fold. So 
 and picks folds in memory does so here too, and a pass spreads each cell's weight over its real rows.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple, cast
@@ -16,6 +16,7 @@ from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.design import require_finite
 from riata._core.folds import Fold
 from riata.estimators.blocks.aligned import Block, Blocks
+from riata.estimators.blocks.factored import FactoredNewton, has_faint_direction, stacked, step_triangle
 from riata.estimators.blocks.folds import block_folds
 from riata.estimators.blocks.reading import Columns, block_weight, require_rows, require_width
 from riata.estimators.blocks.stand_in import StandIn, stand_in_fields
@@ -122,12 +123,12 @@ def _condensed(read: _Reader, block: Block) -> Condensed | None:
     return condense(rows.X, extra, rows.weight, group, 1, read.columns.features.names)[0]
 
 
-def _expanded(
-    read: _Reader, outputs: Indices, level: Floats, arguments: tuple[Any, ...], block: Block
-) -> Expansion | None:
+def _on_rows(
+    work: Callable[..., Any], read: _Reader, outputs: Indices, level: Floats, more: Any, block: Block
+) -> Any:
     if (rows := read(block)) is None:
         return None
-    return expand(rows.X, rows.targets[:, outputs], rows.weight, rows.offset[:, outputs] - level, *arguments)
+    return work(rows.X, rows.targets[:, outputs], rows.weight, rows.offset[:, outputs] - level, *more)
 
 
 def _summed_losses(read: _Reader, family: Family, solution: Solution, block: Block) -> Floats:
@@ -149,6 +150,7 @@ class _BlockSample(RowSample):
         p, n_targets = training.columns.width, training.targets.shape[1]
         self.blocks.require_workers_hold((p + 1) * (n_targets if self.family.coupled else 1))
         found = self.blocks.reduce(partial(_condensed, self.read), merged, size=(p + 2 * n_targets) ** 2)
+        self.needs_factoring = has_faint_direction(found, p, training.settings.fit_intercept)
         rows, weight = stand_in(found)
         X, targets = np.ascontiguousarray(rows[:, :p]), rows[:, p : p + n_targets]
         super().__init__(Problem(X, targets, weight, training.settings, thorough=False), None)
@@ -163,11 +165,17 @@ class _BlockSample(RowSample):
 
         def passing(point: Floats, earlier: Floats) -> Expansion:
             arguments = family, self.centre[:-1], point, earlier
-            function = partial(_expanded, self.read, outputs, level, arguments)
+            function = partial(_on_rows, expand, self.read, outputs, level, arguments)
             return cast(Expansion, self.blocks.reduce(function, summed, size=point.size**2))
 
+        def factoring(point: Floats) -> Floats:
+            arguments = family, self.centre[:-1], point
+            function = partial(_on_rows, step_triangle, self.read, outputs, level, arguments)
+            return cast(Floats, self.blocks.reduce(function, stacked, size=point.size**2))
+
+        kind = partial(FactoredNewton, factoring, self.length) if self.needs_factoring else BlockNewton
         magnitude = 1.0 if family.classifies else float(mean[0] * (1 + abs(np.log(mean[0]))))
-        solver = BlockNewton(
+        solver = kind(
             passing, family.link(mean), self.penalties(), magnitude, settings.tol, settings.max_iter
         )
         placed = outputs if family.coupled else np.zeros(1, np.intp)
