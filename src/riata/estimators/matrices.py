@@ -52,6 +52,12 @@ def _as_sparse(X: Any) -> Matrix:
         raise ValueError(f"X is a malformed sparse matrix: {error}") from None
 
 
+def checked_rows(X: Any) -> Any:
+    """Sparse X as CSR of its own dtype, to be cut into rows. SciPy's indexing trusts the indices too."""
+    _as_sparse(X)
+    return X.tocsr()
+
+
 def _converted(X: Any) -> NDArray[Any]:
     if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
         raise ValueError("X holds dates or times; turn them into numbers, such as days since a start")

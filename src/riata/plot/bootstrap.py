@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from scipy import sparse
 from sklearn.base import is_classifier
 
 from riata._core.arrays import Floats, Indices
@@ -13,6 +14,7 @@ from riata._core.progress import Stage, tick
 from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.labels import read_labels
+from riata.estimators.matrices import checked_rows
 from riata.estimators.rows import read_target
 from riata.plot.canvas import axes, label_axes, legend, line_style
 from riata.plot.knobs import scale_knob
@@ -109,6 +111,7 @@ def bias_variance(
     if getattr(model, "_needs_offset", False):
         raise ValueError("model was fitted with an offset, which bias_variance cannot resample")
     refuse_lazy("X", X)
+    X = checked_rows(X) if sparse.issparse(X) else X
     rows = X if hasattr(X, "shape") else np.asanyarray(X)
     if is_classifier(model):
         classes, codes = read_labels(y, rows.shape[0])

@@ -16,6 +16,7 @@ from sklearn.utils import indexable
 from sklearn.utils.multiclass import type_of_target
 
 from riata._core.arrays import Indices
+from riata.estimators.matrices import checked_rows
 from riata.estimators.rows import read_weight
 from riata.search.identity import describe, digest
 from riata.selection.splits import make_folds
@@ -34,8 +35,8 @@ def count_rows(values: Any) -> int | None:
 
 
 def _indexable(values: Any) -> Any:
-    if hasattr(values, "tocsr"):
-        return values.tocsr()
+    if sparse.issparse(values):
+        return checked_rows(values)
     is_array_like = hasattr(values, "__array__") and not hasattr(values, "shape")
     return np.asarray(values) if is_array_like or isinstance(values, range) else values
 
@@ -99,7 +100,7 @@ def read_data(
     X: Any, y: Any, sample_weight: Any, params: Mapping[str, Any], cv: Any, classifies: bool
 ) -> Data:
     params = {name: _indexable(value) for name, value in params.items()}
-    X, y, groups = map(_indexable, indexable(X, y, params.pop("groups", None)))
+    X, y, groups = indexable(*map(_indexable, (X, y, params.pop("groups", None))))
     n_rows = count_rows(X)
     if n_rows is None:
         n_rows = len(X)

@@ -15,6 +15,7 @@ from riata.search.ledger import Ledger
 from riata.search.shipment import Shipment, dask_client
 from riata.search.study import NAN_TEXT
 from riata.search.trials import Failure, Trial, best_of
+from riata.search.workers import has_parents_workers
 
 # Points that need no earlier values are proposed this many at a time: enough to keep workers busy and to
 # keep a knob's values together, and few enough that a time limit is not spent on proposing.
@@ -36,6 +37,8 @@ class Runner:
 
     def __init__(self, ledger: Ledger, n_jobs: Any, time_limit: Any, began: float) -> None:
         self.ledger, self.n_jobs = ledger, parameters.jobs(n_jobs)
+        if has_parents_workers():
+            self.n_jobs = 1
         self.n_workers = joblib.effective_n_jobs(self.n_jobs)
         self.time_limit = read_time_limit(time_limit)
         self._began = began

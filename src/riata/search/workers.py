@@ -1,5 +1,6 @@
-"""When a search without `n_jobs` moves its tasks to worker processes."""
+"""Whether a search may use worker processes, and when one without `n_jobs` moves its tasks to them."""
 
+import os
 import pickle
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -28,6 +29,17 @@ _SELF_CONTAINED = {
     *("riata", "sklearn", "numpy", "scipy", "pandas", "polars", "pyarrow"),
     *("builtins", "collections", "copyreg", "datetime", "functools", "zoneinfo"),
 }
+_HOME = os.getpid()
+
+
+def has_parents_workers() -> bool:
+    """A forked child inherits joblib's pool without the thread that serves it, and would wait for ever."""
+    return os.getpid() != _HOME and _uses_processes()
+
+
+def _uses_processes() -> bool:
+    backend = joblib.parallel.get_active_backend()[0]
+    return isinstance(backend, joblib.parallel.LokyBackend) and not backend.nesting_level
 
 
 class _SelfContained(pickle.Pickler):
@@ -90,8 +102,7 @@ class IdleCores:
         self._most = 1
 
     def _allowed(self) -> int:
-        backend = joblib.parallel.get_active_backend()[0]
-        if not isinstance(backend, joblib.parallel.LokyBackend) or backend.nesting_level:
+        if has_parents_workers() or not _uses_processes():
             return 1
         sizes: list[int] = []
         tally = SimpleNamespace(write=lambda content: sizes.append(memoryview(content).nbytes))

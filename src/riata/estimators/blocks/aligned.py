@@ -12,6 +12,7 @@ from scipy import sparse
 
 from riata._core.lazy import is_lazy
 from riata._core.threads import using_threads
+from riata.estimators.matrices import checked_rows
 
 #: One block's arguments by name, in memory.
 Block = dict[str, Any]
@@ -88,7 +89,7 @@ def _recut(pieces: list[Any], sizes: list[int], wanted: list[int]) -> list[Any]:
 
 def _sliceable(name: str, value: Any) -> Any:
     if sparse.issparse(value):
-        return cast(Any, value).tocsr()
+        return checked_rows(value)
     value = value if hasattr(value, "shape") else np.asarray(value)
     if not value.shape:
         raise ValueError(f"{name} must have a value for each row; got {value!r}")
