@@ -4,7 +4,9 @@ import inspect
 import io
 import pickle
 import warnings
+from functools import partial
 
+import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -24,11 +26,26 @@ from tests.support import data
 from tests.support.storage import FORMS, left_unchanged
 
 PUBLIC = [getattr(riata, name) for name in riata.__all__]
-ESTIMATORS = [item for item in PUBLIC if inspect.isclass(item) and issubclass(item, BaseEstimator)]
-# A vote has no default members and a search no default space, so their own tests hold them to the checks.
-ESTIMATORS = [
-    kind for kind in ESTIMATORS if not {"estimators", "space"} & {*inspect.signature(kind).parameters}
-]
+KINDS = [item for item in PUBLIC if inspect.isclass(item) and issubclass(item, BaseEstimator)]
+# These have no default members or space. Their own tests hold them to scikit-learn's checks.
+COMPOSITES = {
+    riata.VotingClassifier: lambda: {
+        "estimators": [
+            ("line", riata.LogisticRegression(tol=1e-12)),
+            ("tree", riata.DecisionTreeClassifier()),
+        ],
+        "voting": "soft",
+    },
+    riata.VotingRegressor: lambda: {
+        "estimators": [("line", riata.Ridge()), ("tree", riata.DecisionTreeRegressor())]
+    },
+    # Two candidates share a path, and the third is fitted alone.
+    riata.SearchCV: lambda: {
+        "estimator": riata.Ridge(),
+        "space": [{"alpha": [1, 9]}, {"standardize": [True]}],
+    },
+}
+ESTIMATORS = [kind for kind in KINDS if kind not in COMPOSITES]
 NAMESAKES = dict(all_estimators())
 
 # These only pick or tune scikit-learn's own solvers.
@@ -63,30 +80,36 @@ def takes_nan(kind):
     return get_tags(kind()).input_tags.allow_nan
 
 
-def each_estimator(*needs, where=lambda kind: True):
+def each_estimator(*needs, where=lambda kind: True, among=ESTIMATORS):
     """Parametrise `kind` over the classes whose constructor or `fit` takes all of `needs`."""
-    kinds = [kind for kind in ESTIMATORS if where(kind) and all(takes(kind, name) for name in needs)]
+    kinds = [kind for kind in among if where(kind) and all(takes(kind, name) for name in needs)]
     return pytest.mark.parametrize("kind", kinds, ids=lambda kind: kind.__name__)
 
 
+each_kind_with = partial(each_estimator, among=KINDS)
 each_namesake = each_estimator(where=lambda kind: kind.__name__ in NAMESAKES)
 
 
-def build(kind, **settings):
-    """A tightly solved model whose penalty leaves it something to learn, with the settings that it takes."""
-    settings = {"tol": 1e-12, "alpha": 0.05, "random_state": 0, "n_estimators": 10} | settings
+def made(kind, **settings):
+    """A model with those of the settings that it takes."""
+    settings = COMPOSITES.get(kind, dict)() | settings
     return kind(**{name: value for name, value in settings.items() if name in parameters_of(kind)})
+
+
+def build(kind, **settings):
+    """A tightly solved model whose penalty leaves it something to learn."""
+    return made(kind, **{"tol": 1e-12, "alpha": 0.05, "random_state": 0, "n_estimators": 10} | settings)
 
 
 def task(kind, maker=data.regression, *shape):
     X, y = maker(*shape)
-    return X, (y > np.median(y)).astype(int) if is_classifier(kind()) else y
+    return X, (y > np.median(y)).astype(int) if is_classifier(made(kind)) else y
 
 
 def output(model, X, **options):
     """The model's most finely graded answer."""
     names = ("decision_function", "predict_proba", "predict", "score_samples", "kneighbors")
-    return getattr(model, next(name for name in names if hasattr(model, name)))(X, **options)
+    return getattr(model, next((name for name in names if hasattr(model, name)), "predict"))(X, **options)
 
 
 def fitted_names(model):
@@ -159,7 +182,7 @@ def test_a_clone_has_the_parameters_and_not_the_fit(kind):
     assert_array_equal(output(copy.fit(X, y), X), output(model, X))
 
 
-@each_estimator()
+@each_kind_with()
 def test_a_second_fit_forgets_the_first(kind):
     X, y = task(kind)
     model = build(kind).fit(*task(kind, data.small_integers)).fit(X, y)
@@ -176,7 +199,7 @@ class PlainUnpickler(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-@each_estimator()
+@each_kind_with()
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_a_pickle_holds_only_arrays_built_ins_and_public_names(kind, container):
     X, y = task(kind)
@@ -186,18 +209,18 @@ def test_a_pickle_holds_only_arrays_built_ins_and_public_names(kind, container):
     assert_array_equal(output(restored, X), output(model, X))
 
 
-@each_estimator()
+@each_kind_with()
 def test_a_pickle_from_a_later_format_is_refused(kind):
     state = build(kind).fit(*task(kind)).__getstate__()
     assert state["_format_version"] == FORMAT_VERSION
     with pytest.raises(ValueError, match="upgrade riata"):
-        kind().__setstate__(state | {"_format_version": FORMAT_VERSION + 1})
+        made(kind).__setstate__(state | {"_format_version": FORMAT_VERSION + 1})
 
 
 # The numerical rules
 
 
-@each_estimator()
+@each_kind_with()
 @pytest.mark.parametrize("form", FORMS)
 def test_storage_changes_neither_the_fit_nor_the_input(kind, form):
     X, y = task(kind, data.small_integers)
@@ -245,7 +268,7 @@ def test_a_model_fitted_with_an_offset_needs_one_to_predict(kind):
         model.predict(X)
 
 
-@each_estimator("sample_weight", where=lambda kind: kind not in RESAMPLING)
+@each_kind_with("sample_weight", where=lambda kind: kind not in RESAMPLING)
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("standardize", [False, True])
 def test_whole_weights_equal_repeated_rows(kind, container, standardize):
@@ -259,7 +282,7 @@ def test_whole_weights_equal_repeated_rows(kind, container, standardize):
     assert_allclose(output(weighted, X), output(repeated, X), atol=1e-5)
 
 
-@each_estimator("sample_weight")
+@each_kind_with("sample_weight")
 def test_a_row_of_weight_zero_is_no_row(kind):
     X, y = task(kind)
     weight, _ = data.counted_rows(len(y))
@@ -269,13 +292,15 @@ def test_a_row_of_weight_zero_is_no_row(kind):
     assert_array_equal(output(spoilt, X), output(dropped, X))
 
 
-@each_estimator("n_jobs")
+@each_kind_with("n_jobs")
 @pytest.mark.parametrize("shape", [(300, 12), (40, 90)], ids=["tall", "wide"])
 def test_the_number_of_threads_changes_no_bit(kind, shape, monkeypatch):
     # Data this small would otherwise be one piece, on one thread.
     monkeypatch.setattr(threads, "_SMALLEST_PIECE", 100)
     X, y = task(kind, data.regression, *shape)
-    serial, *threaded = (output(build(kind, n_jobs=count, tol=1e-6).fit(X, y), X) for count in (1, 2, 5))
+    # A search would take seconds to start processes.
+    with joblib.parallel_config(backend="threading"):
+        serial, *threaded = (output(build(kind, n_jobs=count, tol=1e-6).fit(X, y), X) for count in (1, 2, 5))
     for result in threaded:
         assert_array_equal(result, serial)
 

@@ -1,18 +1,12 @@
-"""Every exported estimator, the votes included, set up to fit in a millisecond or so."""
+"""Every exported estimator, the votes and the search included, set up to fit in a millisecond or so."""
 
 import numpy as np
 import pytest
 from sklearn.base import ClassifierMixin
 
-import riata
 from tests.support import data
-from tests.test_contract import ESTIMATORS, parameters_of
+from tests.test_contract import KINDS, made, parameters_of
 
-_MEMBERS = {
-    riata.VotingClassifier: [riata.LogisticRegression, riata.DecisionTreeClassifier],
-    riata.VotingRegressor: [riata.Ridge, riata.DecisionTreeRegressor],
-}
-KINDS = [*ESTIMATORS, *_MEMBERS]
 each_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
 
 #: Every public method that takes rows alone.
@@ -41,14 +35,13 @@ def quick(kind, **settings):
         "alphas": 4,
         "Cs": 4,
         "cv": 2,
-        "estimators": [(member.__name__, member()) for member in _MEMBERS.get(kind, [])],
         "hidden_layer_sizes": (5,),
         "n_estimators": 3,
         "random_state": 0,
         "voting": "soft",
         **({"max_iter": 3} if "hidden_layer_sizes" in parameters_of(kind) else {}),
     } | settings
-    return kind(**{name: value for name, value in settings.items() if name in parameters_of(kind)})
+    return made(kind, **settings)
 
 
 def small_task(kind, n=30, p=4, seed=0):

@@ -40,6 +40,7 @@ def test_threads_that_share_a_new_model_get_the_serial_answers(kind):
 def test_a_child_forked_after_threaded_fits_repeats_them():
     printed = run_code("""
         import os
+        import signal
 
         from numpy import array_equal
 
@@ -52,6 +53,8 @@ def test_a_child_forked_after_threaded_fits_repeats_them():
         models = [quick(kind, n_jobs=2).fit(X, y) for kind, (X, y) in zip(KINDS, tasks)]
         answers = [output(model, X) for model, (X, _) in zip(models, tasks)]
         if not os.fork():
+            # A child that hangs must not outlive the test.
+            signal.alarm(100)
             for model, (X, y), answer in zip(models, tasks, answers):
                 same = array_equal([output(model, X), output(model.fit(X, y), X)], [answer, answer])
                 print(type(model).__name__ * same, flush=True)

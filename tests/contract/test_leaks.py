@@ -2,14 +2,15 @@
 
 import ctypes
 from contextlib import suppress
+from itertools import cycle, islice
 
 import numpy as np
 import pytest
 from scipy import sparse
 
-from tests.contract.models import each_kind, quick, small_task
-from tests.support.leaks import counts_memory, leaks
-from tests.test_contract import output
+from tests.contract.models import KINDS, each_kind, quick, small_task
+from tests.support.leaks import bytes_in_use, counts_memory, leaks
+from tests.test_contract import COMPOSITES, output, takes
 
 pytestmark = [counts_memory, pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")]
 
@@ -35,3 +36,20 @@ def test_fits_that_succeed_or_fail_keep_no_memory(kind):
             model.fit(X + np.inf, y)
 
     assert not leaks(work)
+
+
+def test_ten_thousand_fits_keep_no_memory():
+    """Growth may be too rare for the rounds above to see. The models that wrap these would take minutes."""
+    plain = [
+        kind for kind in KINDS if not (kind in COMPOSITES or takes(kind, "cv") or takes(kind, "n_estimators"))
+    ]
+    jobs = cycle([(quick(kind), small_task(kind, 12, 2)) for kind in plain])
+
+    def level_after(count):
+        for model, (X, y) in islice(jobs, count):
+            model.fit(X, y)
+        return bytes_in_use()
+
+    before = level_after(1000)
+    # A leak would take 16 bytes a fit, at the least.
+    assert level_after(10_000) - before < 80_000

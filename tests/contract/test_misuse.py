@@ -3,6 +3,7 @@
 import copy
 from contextlib import contextmanager, suppress
 
+import dask.array as da
 import numpy as np
 import pytest
 from scipy import sparse
@@ -132,6 +133,19 @@ def test_paths_refuse_a_malformed_sparse_matrix(function, fault):
         function(MALFORMED[fault](), np.arange(4.0))
     with pytest.raises(ValueError, match="malformed"):
         function(np.eye(4), np.arange(4.0)).predict(MALFORMED[fault]())
+
+
+@pytest.mark.parametrize("fault", MALFORMED)
+def test_whatever_cuts_rows_for_a_model_refuses_a_malformed_sparse_matrix(fault):
+    y = np.arange(4.0)
+    for use in (
+        lambda X: riata.plot.bias_variance(riata.Lasso(), X, y, values=[1, 0.1]),
+        lambda X: quick(riata.SearchCV).plan(X, y),
+        lambda X: riata.Ridge().fit(X, da.from_array(y, 2)),
+        lambda X: riata.Ridge().fit(np.eye(4), y, offset=y).predict(X, offset=da.from_array(y, 2)),
+    ):
+        with pytest.raises(ValueError, match="malformed"):
+            use(MALFORMED[fault]())
 
 
 @pytest.mark.parametrize("function", [riata.fit_path, riata.lars_en_path])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-from sklearn.base import RegressorMixin
+from sklearn.base import is_regressor
 
 import riata
 from tests.contract.models import KINDS, each_kind, quick, small_task
@@ -12,7 +12,7 @@ from tests.support import data
 from tests.test_contract import output
 
 pytestmark = pytest.mark.filterwarnings("ignore:Training was still making progress")
-REGRESSORS = [kind for kind in KINDS if issubclass(kind, RegressorMixin)]
+REGRESSORS = [kind for kind in KINDS if is_regressor(quick(kind))]
 # Their objectives hold an L1 penalty in the target's units, or add one to an L2 penalty.
 IN_TARGET_UNITS = {riata.Lasso, riata.ElasticNet, riata.ElasticNetCV, riata.LassoLars, riata.LarsEN}
 

@@ -102,6 +102,21 @@ def test_the_text_has_the_users_names_and_levels():
 
 
 @each_task
+def test_the_pruning_path_and_its_trees_are_scikit_learns(name, y):
+    ours, theirs = (getattr(home, name)(min_samples_leaf=8, random_state=0) for home in (riata, peer))
+    found, expected = (model.cost_complexity_pruning_path(X, y, WEIGHT) for model in (ours, theirs))
+    # scikit-learn lists a value once for each branch that it cuts.
+    last = np.append(np.diff(expected.ccp_alphas) > 1e-12, True)
+    assert last.sum() > 8
+    assert_allclose(found.ccp_alphas, expected.ccp_alphas[last], atol=1e-12)
+    assert_allclose(found.impurities, expected.impurities[last])
+    for alpha in (found.ccp_alphas[1:] + found.ccp_alphas[:-1]) / 2:
+        assert_allclose(
+            *(model.set_params(ccp_alpha=alpha).fit(X, y, WEIGHT).predict(X) for model in (ours, theirs))
+        )
+
+
+@each_task
 def test_each_pruned_tree_is_the_cheapest_subtree(name, y):
     kind = getattr(riata, name)
     full, path = kind().fit(X[:90], y[:90]).tree_, kind().cost_complexity_pruning_path(X[:90], y[:90])
