@@ -1,6 +1,7 @@
 """Voting over different kinds of estimator."""
 
 import pickle
+import threading
 
 import numpy as np
 import pandas as pd
@@ -79,3 +80,18 @@ def test_a_search_can_tune_and_drop_members():
 def test_a_bad_setting_is_named(settings, message):
     with pytest.raises(ValueError, match=message):
         riata.VotingClassifier(**{"estimators": TREES} | settings).fit(X, Y, np.ones(len(Y)))
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_jobs", "threaded"), [(50, None, False), (50, 2, True), (9000, None, True)]
+)
+def test_members_get_threads_if_the_data_repay_them_or_the_user_asks(n_rows, n_jobs, threaded, monkeypatch):
+    class Witness(riata.Ridge):
+        def fit(self, X, y):
+            self.thread_ = threading.current_thread()
+            return self
+
+    monkeypatch.setattr("riata._core.threads._thread_count", lambda _: 2)
+    model = riata.VotingRegressor([("a", Witness()), ("b", Witness())], n_jobs=n_jobs)
+    model.fit(np.zeros((n_rows, 5)), np.zeros(n_rows))
+    assert (model.estimators_[0].thread_ is not threading.current_thread()) == threaded

@@ -1,5 +1,6 @@
 """Models of different kinds that answer together."""
 
+from math import inf, prod
 from time import perf_counter
 from typing import Any, Self
 
@@ -22,6 +23,10 @@ from riata.estimators.rows import read_target, read_weight
 from riata.estimators.summary import printable
 from riata.estimators.trees.options import tree_documented
 
+# The quickest members take about as long as reading X this often. Where that would not repay starting
+# threads, they are fitted in turn, unless `n_jobs` asks for threads. A slow one can then use them itself.
+_FIT_COST = 50
+
 
 def _is_dropped(member: Any) -> bool:
     return isinstance(member, str) and member == "drop"
@@ -32,6 +37,10 @@ def _n_rows(X: Any) -> int:
     if hasattr(X, "shape") or hasattr(X, "__len__"):
         return int(X.shape[0] if hasattr(X, "shape") else len(X))
     return len(np.asarray(X))
+
+
+def _n_values(X: Any) -> float:
+    return float(X.nnz if hasattr(type(X), "nnz") else prod(getattr(X, "shape", [inf])))
 
 
 class Voting(TransformerMixin, Estimator):
@@ -133,7 +142,7 @@ class Voting(TransformerMixin, Estimator):
             return model
 
         with using_threads(parameters.jobs(self.n_jobs)):
-            fitted = thread_map(fit, members)
+            fitted = thread_map(fit, members, _FIT_COST * _n_values(X) if self.n_jobs is None else inf)
         for name in ("n_features_in_", "feature_names_in_"):
             learnt |= next(({name: getattr(model, name)} for model in fitted if hasattr(model, name)), {})
         self._store(**learnt, estimators_=fitted, _names=list(members), _shares=weights)
@@ -293,7 +302,8 @@ class VotingRegressor(RegressorMixin, Voting):
         self.verbose = verbose
 
     def _read_y(self, y: Any, n_rows: int, members: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        return column_or_1d(read_target(y, n_rows), warn=not hasattr(y, "columns")), {}
+        target = read_target(y, n_rows)
+        return target if target.ndim == 1 else column_or_1d(target, warn=not hasattr(y, "columns")), {}
 
     def predict(self, X: Any) -> Floats:
         """The weighted mean of the members' predictions."""
