@@ -115,3 +115,9 @@ def test_a_standardised_density_is_in_the_units_of_the_data():
 def test_a_bad_request_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("name", [name for name in riata.__all__ if "Neighbors" in name])
+def test_an_unknown_parameter_is_reported_under_the_public_name(name):
+    with pytest.raises(TypeError, match=rf"^{name}\.__init__.*'algorithm'"):
+        getattr(riata, name)(algorithm="auto")

@@ -18,6 +18,7 @@ from riata.estimators.neighbors.search import (
     MultiTargetRegressor,
     NeighborModel,
     documented_search,
+    own_init,
     read_count,
 )
 from riata.estimators.rows import read_target
@@ -195,6 +196,7 @@ class GivenCount(Averaging):
 
 @public
 @documented_search
+@own_init
 class KNeighborsRegressor(Regressing, GivenCount):
     """The weighted mean of the k nearest training rows.
 
@@ -224,6 +226,7 @@ class KNeighborsRegressor(Regressing, GivenCount):
 
 @public
 @documented_search
+@own_init
 class KNeighborsClassifier(Voting, GivenCount):
     """The weighted vote of the k nearest training rows.
 

@@ -14,7 +14,7 @@ from riata.estimators import parameters
 from riata.estimators.features import learn_features
 from riata.estimators.neighbors.distance import read_distance
 from riata.estimators.neighbors.k_neighbors import Average, Averaging, Regressing, Voting, read_weights
-from riata.estimators.neighbors.search import documented_search, read_count
+from riata.estimators.neighbors.search import documented_search, own_init, read_count
 from riata.estimators.neighbors.validation import Sink, Validation, fewest_training_rows, read_folds
 from riata.neighbors.averages import means, votes
 from riata.neighbors.search import Search
@@ -130,6 +130,7 @@ class ChosenCount(Averaging):
 
 @public
 @documented_search
+@own_init
 class KNeighborsRegressorCV(Regressing, ChosenCount):
     """`KNeighborsRegressor` with k chosen by cross-validation, from one search at the greatest k.
 
@@ -171,6 +172,7 @@ class KNeighborsRegressorCV(Regressing, ChosenCount):
 
 @public
 @documented_search
+@own_init
 class KNeighborsClassifierCV(Voting, ChosenCount):
     """`KNeighborsClassifier` with k chosen by cross-validation, from one search at the greatest k.
 

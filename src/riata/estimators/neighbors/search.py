@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 from sklearn.base import RegressorMixin
 
 from riata._core.arrays import Floats
+from riata._core.stored import Class
 from riata._core.threads import using_threads
 from riata.estimators import parameters
 from riata.estimators.base import Estimator
@@ -39,6 +41,16 @@ _PARAMETERS = {
     "leaf_size": ("int", "Has no effect: leaves are sized to the processor's vectors."),
 }
 documented_search = partial(documented, family=_PARAMETERS)
+
+
+def own_init(cls: Class) -> Class:
+    """Give a class a copy of the constructor that it inherits, so that Python's messages use its name."""
+    inherited: Any = cls.__init__  # type: ignore[misc]
+    init = FunctionType(inherited.__code__, inherited.__globals__, "__init__", inherited.__defaults__)
+    init.__kwdefaults__, init.__annotations__ = inherited.__kwdefaults__, inherited.__annotations__
+    init.__qualname__ = f"{cls.__name__}.__init__"
+    cls.__init__ = init  # type: ignore[misc]
+    return cls
 
 
 def read_count(n_neighbors: Any, n_rows: int, which: str = "training rows") -> int:
