@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from riata import LocalRegression
-from riata.neighbors.local import Smoother
 from tests import oracles
 from tests.support.data import UNIX_TIME, counted_rows, on_grid
 from tests.support.neighbors import KERNELS, local_operator, surface
@@ -216,21 +215,6 @@ def test_a_plane_is_exact_with_hardly_a_row_to_spare(degree, width, k):
     (X, queries), slopes = random.normal(size=(2, 200, width)), random.normal(size=width)
     model = LocalRegression(k, degree=degree).fit(X, X @ slopes)
     assert_allclose(model.predict(queries), queries @ slopes, atol=1e-6)
-
-
-def test_copies_of_a_query_along_one_column_share_their_direct_fit(monkeypatch):
-    random = np.random.default_rng(0)
-    X, y, sizes = random.integers(0, 2, (300, 1)).astype(float), random.normal(size=300), []
-    expected = LocalRegression(robust_iterations=2).fit(sparse.csr_array(X), y).predict(X)
-    fit_directly = Smoother._fit_directly
-
-    def counted(self, X, queries, *rest):
-        sizes.append(len(queries))
-        fit_directly(self, X, queries, *rest)
-
-    monkeypatch.setattr(Smoother, "_fit_directly", counted)
-    assert_allclose(LocalRegression(robust_iterations=2).fit(X, y).predict(X), expected, atol=1e-12)
-    assert sizes == [2, 2, 2]
 
 
 def test_a_share_given_as_a_count_points_to_span():

@@ -10,6 +10,7 @@ from riata._core.arrays import Floats, Indices
 from riata.neighbors._local import LocalFitter
 from riata.neighbors._rows import Rows
 from riata.neighbors.averages import KERNELS
+from riata.neighbors.copies import extremes, interchangeable, kinds_of
 from riata.neighbors.index import Index
 from riata.neighbors.line import Line
 from riata.neighbors.metric import COSINE
@@ -22,6 +23,8 @@ VALUE, VARIANCE, LEVERAGE, SLOPES = range(4)
 
 # This many deviations beyond the nearest row, a Gaussian weight is lost to rounding: exp(−9²/2) < 3e-18.
 _GAUSSIAN_REACH = 9
+# Finding equal queries costs little beside fits of this many rows.
+_WORTH_MATCHING = 1000
 # Residuals of this many median absolute residuals get no weight, as in lowess.
 _OUTLIER = 6
 # A residual under this share of the greatest is rounding, and no guide to the size of the noise.
@@ -81,8 +84,13 @@ class Smoother:
         index = self.index
         queries = index.own_queries(leave_out=leave_out) if X is None else index.queries(X, names)
         out = np.empty((len(queries), len(windows), self.y.shape[1], n_out))
+        own_matters = X is None and (leave_out or n_out > LEVERAGE)
         if self.line is None or not self._slides(X, windows[0], leave_out):
-            self._fit_directly(X, queries, windows, out)
+            most = max(window.most_rows(index.n_rows, self.count, leave_out) for window in windows)
+            if most >= _WORTH_MATCHING and not own_matters:
+                self._fit_once_each(X, queries, windows, out)
+            else:
+                self._fit_directly(X, queries, windows, out)
             return out
         x, kernel = None if X is None else X[:, 0], KERNELS.index(self.kernel)
         for place, window in enumerate(windows):
@@ -91,18 +99,32 @@ class Smoother:
                 reach = replace(window, size=window.size / index.metric.scale[0])
             self.line.smooth(x, reach, self.degree, kernel, self.trust, leave_out, fits)
             unsafe = np.flatnonzero(np.isnan(fits[queries.numbers, :, VALUE]).any(axis=1))
-            if not len(unsafe):
-                continue
-            doubtful = queries[unsafe]
-            if X is None and (leave_out or n_out > LEVERAGE):
-                self._fit_directly(X, doubtful, [window], out[:, place : place + 1])
-                continue
-            # Repeated x is the usual cause, and copies whose own rows play no part share one fit.
-            at = unpacked(self.rows, 1)[:, 0] if x is None else x
-            _, first, copies = np.unique(at[doubtful.numbers], return_index=True, return_inverse=True)
-            self._fit_directly(X, doubtful[first], [window], out[:, place : place + 1])
-            fits[doubtful.numbers] = fits[doubtful.numbers[first][copies]]
+            # Repeated x is the usual cause.
+            if len(unsafe) and own_matters:
+                self._fit_own_copies(queries[unsafe], window, out[:, place : place + 1])
+            elif len(unsafe):
+                self._fit_once_each(X, queries[unsafe], [window], out[:, place : place + 1])
         return out
+
+    def _fit_once_each(self, X: Any, queries: Queries, windows: Sequence[Window], out: Floats) -> None:
+        """Equal queries share one fit."""
+        numbers, given = queries.numbers, unpacked(self.rows, self.index.width) if X is None else X
+        kinds = kinds_of(given[numbers])
+        first = np.unique(kinds, return_index=True)[1]
+        self._fit_directly(X, queries[np.sort(first)], windows, out)
+        out[numbers] = out[numbers[first][kinds]]
+
+    def _fit_own_copies(self, queries: Queries, window: Window, out: Floats) -> None:
+        """Among interchangeable training rows, a fit is linear in the y that it leaves out: two give all."""
+        numbers, x = queries.numbers, unpacked(self.rows, 1)[:, 0]
+        kinds = kinds_of(interchangeable(x, self.count, self.trust, window, queries.leave_out)[numbers])
+        ends = [extremes(kinds, y) for y in self.y[numbers].T]
+        self._fit_directly(None, queries[np.unique(ends)], [window], out)
+        for target, (y, (least, greatest)) in enumerate(zip(self.y[numbers].T, ends, strict=True)):
+            low, high = out[numbers[least], 0, target], out[numbers[greatest], 0, target]
+            share = (y - y[least]) / np.where(y[greatest] > y[least], y[greatest] - y[least], 1)
+            # Weighing both ends, unlike adding to one, keeps a huge y out of the fit that leaves it out.
+            out[numbers, 0, target] = (1 - share[:, None]) * low + share[:, None] * high
 
     def _slides(self, X: Any, window: Window, leave_out: bool) -> bool:
         """Whether the windows move along in step with the queries, and there are enough of those to pay."""

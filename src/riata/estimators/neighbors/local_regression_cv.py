@@ -13,8 +13,9 @@ from riata.estimators.neighbors.k_neighbors_cv import read_counts
 from riata.estimators.neighbors.local_regression import LocalModel, LocalTraining, only_one
 from riata.estimators.neighbors.search import documented_search
 from riata.estimators.neighbors.validation import Sink, Validation, fewest_training_rows, read_folds
+from riata.neighbors.copies import count_distinct
 from riata.neighbors.local import VALUE, n_terms
-from riata.neighbors.window import Window, as_counts
+from riata.neighbors.window import Window
 from riata.selection.curve import RULES
 
 _N_SPANS = 20
@@ -23,16 +24,14 @@ _USUAL_ROWS, _USUAL_ROWS_PER_TERM = 500, 20
 # An extension widens the grid by this ratio, in this many steps.
 _WIDENING, _STEPS = 4, 6
 _ROBUST_FOLDS = 5
-# Up to this mean weight, folds get the grid of the repeated rows. Past it, that grid would hold too few of
-# the rows as given, and for populations or exposures not even one.
-_MOST_COPIES = 8
 
 
 def _automatic_spans(training: LocalTraining, slides: bool, leave_out: bool) -> Floats:
     """From wide down to twice as many rows as a fit has terms."""
-    count, terms = as_counts(training.weight), n_terms(training.X.shape[1], training.degree)
-    n_rows = len(training.targets)
-    total = n_rows if count is None or leave_out else min(count.sum(), _MOST_COPIES * n_rows)
+    terms, total = n_terms(training.X.shape[1], training.degree), len(training.targets)
+    if not leave_out:
+        # Copies add nothing to a window's spread. So weights and repeated rows also get the same grid.
+        total = count_distinct(training.X, training.targets)
     widest = 1 if slides else min(max(_USUAL_ROWS, _USUAL_ROWS_PER_TERM * terms) / total, 1)
     return np.geomspace(widest, min((2 * terms + 2) / total, widest / 2), _N_SPANS)
 
