@@ -1,7 +1,10 @@
 """Every route of the search against brute force."""
 
+import pickle
 import sys
+import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -97,12 +100,21 @@ def test_units_change_no_neighbour(store, metric, unit):
     assert_found((distances / (1 if metric == "cosine" else unit), rows), expected)
 
 
-def test_the_screen_loses_nothing_in_tight_far_clusters_or_beside_outliers(store):
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev"])
+@pytest.mark.parametrize("k", [5, 50])
+def test_the_screen_loses_nothing_in_tight_far_clusters_or_beside_outliers(store, metric, k):
     random = np.random.default_rng(0)
     X = 1e-3 * random.normal(size=(600, 30)) + 1e3 * random.normal(size=(3, 30))[random.integers(3, size=600)]
     X[[5, 300]] *= np.array([[1e25], [-1e40]])
-    assert_found(search(store(X)).kneighbors(store(X[6:200])), nearest(cdist(X[6:200], X), 5))
-    assert search(store(X)).kneighbors(store(X[[5, 300]]), 1)[1].tolist() == [[5], [300]]
+    model = search(store(X), k, metric=metric)
+    assert_found(model.kneighbors(store(X[6:200])), nearest(cdist(X[6:200], X, metric), k))
+    assert model.kneighbors(store(X[[5, 300]]), 1)[1].tolist() == [[5], [300]]
+
+
+@pytest.mark.parametrize("k", [1, 32, 33, 200])
+def test_rows_that_come_ever_nearer_are_all_considered(store, k):
+    X = np.linspace(50, 0, 1000)[:, None] + np.random.default_rng(0).normal(0, 0.01, (1000, 9))
+    assert_found(search(store(X), k).kneighbors(store(X[-7:])), nearest(cdist(X[-7:], X), k))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -186,6 +198,36 @@ def test_the_index_shares_no_memory_with_its_input(store):
     assert_found(model.kneighbors(queries), before)
 
 
+def test_a_query_adds_nothing_to_a_pickle(store):
+    X = store(np.random.default_rng(0).normal(size=(300, 12)))
+    model = search(X)
+    before, found = pickle.dumps(model), model.kneighbors(X)
+    assert pickle.dumps(model) == before
+    assert_found(pickle.loads(before).kneighbors(X), found)
+
+
+def test_the_route_is_made_once_by_the_first_of_many_queries_and_again_if_that_fails(monkeypatch):
+    X, calls, best_route = np.random.default_rng(0).normal(size=(3000, 30)), [], index._best_route
+
+    def fails_at_first(*given):
+        calls.append(None)
+        if len(calls) == 1:
+            raise KeyboardInterrupt
+        return best_route(*given)
+
+    def query(row):
+        barrier.wait()
+        return model.kneighbors(X[[row]], 1, return_distance=False).item()
+
+    monkeypatch.setattr(index, "_best_route", fails_at_first)
+    model, barrier = search(X), threading.Barrier(4, timeout=60)
+    with pytest.raises(KeyboardInterrupt):
+        model.kneighbors(X[:1])
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(query, range(4))) == [0, 1, 2, 3]
+    assert len(calls) == 2
+
+
 def test_the_route_follows_the_dimension_of_the_data_and_not_of_its_columns():
     random = np.random.default_rng(0)
     flat, full = random.normal(size=(5000, 2)) @ random.normal(size=(2, 20)), random.normal(size=(5000, 20))
@@ -216,7 +258,8 @@ def test_wide_sparse_rows_are_never_made_dense():
 
 @pytest.mark.parametrize("level", available_levels()[:-1])
 def test_every_instruction_level_is_exact(level):
-    chosen = "of_brute_force and (euclidean or chebyshev) or before_their_root or direct_solution and tricube"
+    chosen = "of_brute_force and (euclidean or chebyshev) or before_their_root or ever_nearer"
+    chosen += " or direct_solution and tricube"
     run_python(
         "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/neighbors", "-k", chosen, RIATA_CPU=level
     )

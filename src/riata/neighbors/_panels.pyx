@@ -5,13 +5,14 @@ holds PANEL rough rows by column, and then the lower and upper bounds of their s
 queries at a time, which list the rows that it leaves in doubt. Those still in doubt at the end are measured.
 """
 
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY, NAN, fabsf
 from libc.stdint cimport int32_t, uint64_t
 
 from riata._core._workspace cimport Workspace
 from riata._core.bits cimport lowest_bit
 from riata._core.vector cimport prefetch
 from riata.neighbors._doubt cimport RANKED, Doubt, lower_cut, ranked, thin
+from riata.neighbors._metric cimport CHEBYSHEV, EUCLIDEAN, MANHATTAN, Kind
 from riata.neighbors._rough cimport Rounding, Square
 from riata.neighbors._rows cimport Rows
 from riata.neighbors._scan cimport Scanner, less_twice, passing_bits
@@ -35,23 +36,31 @@ cdef enum:
     SLACK = 8
 
 
+cdef inline float term(Kind kind, float x, float q) noexcept nogil:
+    return x * q if kind == EUCLIDEAN else -fabsf(x - q)
+
+
+cdef inline float added(Kind kind, float total, float x, float q) noexcept nogil:
+    return min(total, term(kind, x, q)) if kind == CHEBYSHEV else total + term(kind, x, q)
+
+
 cdef inline void multiply_one(
-    const float* panel, const float* query, Py_ssize_t width, float* out
+    Kind kind, const float* panel, const float* query, Py_ssize_t width, float* out
 ) noexcept nogil:
     cdef float sums[PANEL]
     cdef Py_ssize_t j, lane
     for lane in range(PANEL):
-        sums[lane] = panel[lane] * query[0]
+        sums[lane] = term(kind, panel[lane], query[0])
     for j in range(1, width):
         prefetch(panel + (j + LINE) * PANEL)
         for lane in range(PANEL):
-            sums[lane] += panel[j * PANEL + lane] * query[j]
+            sums[lane] = added(kind, sums[lane], panel[j * PANEL + lane], query[j])
     for lane in range(PANEL):
         out[lane] = sums[lane]
 
 
 cdef inline int32_t multiply_three(
-    const float* panel, const float* queries, Py_ssize_t width, const Doubt* doubts, float* out,
+    Kind kind, const float* panel, const float* queries, Py_ssize_t width, const Doubt* doubts, float* out,
     const float* coming, Py_ssize_t step,
 ) noexcept nogil:
     """Returns a byte for each query: its rows in doubt. If there are any, `out` gets the products.
@@ -66,15 +75,15 @@ cdef inline int32_t multiply_three(
     cdef int32_t counts = 0
     cdef Py_ssize_t j, lane
     for lane in range(PANEL):
-        first[lane] = panel[lane] * queries[0]
-        second[lane] = panel[lane] * queries[width]
-        third[lane] = panel[lane] * queries[2 * width]
+        first[lane] = term(kind, panel[lane], queries[0])
+        second[lane] = term(kind, panel[lane], queries[width])
+        third[lane] = term(kind, panel[lane], queries[2 * width])
     for j in range(1, width):
         prefetch(coming + j * step)
         for lane in range(PANEL):
-            first[lane] += panel[j * PANEL + lane] * queries[j]
-            second[lane] += panel[j * PANEL + lane] * queries[width + j]
-            third[lane] += panel[j * PANEL + lane] * queries[2 * width + j]
+            first[lane] = added(kind, first[lane], panel[j * PANEL + lane], queries[j])
+            second[lane] = added(kind, second[lane], panel[j * PANEL + lane], queries[width + j])
+            third[lane] = added(kind, third[lane], panel[j * PANEL + lane], queries[2 * width + j])
     for lane in range(PANEL):
         counts += less_twice(low[lane], first[lane]) <= doubts[0].cut
         counts += (less_twice(low[lane], second[lane]) <= doubts[1].cut) << 8
@@ -159,7 +168,7 @@ cdef class Passage(Workspace):
             doubt.trigger = max(doubt.count, self.k) + self.slack
         return 0
 
-    cdef int meet(self, const float* panel, Py_ssize_t start) except -1 nogil:
+    cdef inline int meet(self, Kind kind, const float* panel, Py_ssize_t start) except -1 nogil:
         """Take every query through one panel, and fetch the next meanwhile."""
         cdef float products[3 * PANEL]
         cdef Py_ssize_t i, query = 0, n = self.scanner.queries.n_rows, width = self.scanner.rows.width
@@ -169,14 +178,14 @@ cdef class Passage(Workspace):
         cdef int32_t counts
         while query + 3 <= n:
             counts = multiply_three(
-                panel, self.queries + query * width, width, self.doubts + query, products, coming, step
+                kind, panel, self.queries + query * width, width, self.doubts + query, products, coming, step
             )
             for i in range(3 if counts else 0):
                 if counts >> 8 * i & 255:
                     self.note(query + i, low, products + i * PANEL, start)
             query, coming = query + 3, coming + width * step
         for query in range(query, n):
-            multiply_one(panel, self.queries + query * width, width, products)
+            multiply_one(kind, panel, self.queries + query * width, width, products)
             counts = 0
             for i in range(PANEL):
                 counts += less_twice(low[i], products[i]) <= self.doubts[query].cut
@@ -224,7 +233,12 @@ cdef class Panels(Workspace):
         passage.begin(scanner, self.rounding)
         with nogil:
             for i in range(self.count if scanner.queries.n_rows else 0):
-                passage.meet(self.values + i * self.size, i * PANEL)
+                if self.rounding.kind == MANHATTAN:
+                    passage.meet(MANHATTAN, self.values + i * self.size, i * PANEL)
+                elif self.rounding.kind == CHEBYSHEV:
+                    passage.meet(CHEBYSHEV, self.values + i * self.size, i * PANEL)
+                else:
+                    passage.meet(EUCLIDEAN, self.values + i * self.size, i * PANEL)
             for i in range(scanner.queries.n_rows):
                 thin(&passage.doubts[i], passage.k)
                 passage.measure(i)

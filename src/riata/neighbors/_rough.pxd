@@ -1,3 +1,4 @@
+from riata.neighbors._metric cimport Kind
 from riata.neighbors._rows cimport Rows
 
 
@@ -7,7 +8,7 @@ cdef struct Square:
 
 cdef class Rounding:
     cdef const double[::1] centre, gain
-    cdef bint unit
+    cdef Kind kind
     cdef readonly double zoom
 
     cdef Square row(self, Rows rows, Py_ssize_t i, double* moved, float* out) noexcept nogil

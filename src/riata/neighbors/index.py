@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from riata.neighbors.tree import Tree
 
 # Up to the first width a tree always wins, and past the second it is not tried. In between, it is kept if
 # a few trial queries read no more than this share of its points: the data may lie near a thin surface.
-_SURE_WIDTH, _GREATEST_WIDTH, _GREATEST_SHARE = 7, 40, 0.08
+_SURE_WIDTH, _GREATEST_WIDTH, _GREATEST_SHARE = 7, 40, 0.05
 # The whole tree is not even grown if queries read this share of a tree of one row in so many.
 _HOPELESS_SHARE, _THINNING, _FEWEST_TRIED = 0.7, 16, 250
 # So few rows are screened sooner than a tree is tried.
@@ -44,15 +45,15 @@ def _thin_tree(rows: Floats, metric: Metric) -> Tree | None:
 
 
 def _best_route(rows: Packed, metric: Metric) -> Tree | Scan:
-    screened = metric.power in (2, COSINE)
+    by_products = metric.power in (2, COSINE)
     if isinstance(rows, tuple):
-        return SparseScreen(rows, metric) if screened else Scan(rows, metric)
+        return SparseScreen(rows, metric) if by_products else Scan(rows, metric)
     narrow = rows.shape[1] <= _GREATEST_WIDTH
-    if not screened:
+    if not by_products and metric.power not in (1, inf):
         return Tree.of(rows, metric) if narrow else Scan(rows, metric)
     if narrow and metric.power != COSINE and (tree := _thin_tree(rows, metric)):
         return tree
-    by_blas = rows.shape[1] > _WIDEST_PANEL or may_project(*rows.shape)
+    by_blas = by_products and (rows.shape[1] > _WIDEST_PANEL or may_project(*rows.shape))
     return ProductScreen(rows, metric) if by_blas else PanelScreen(rows, metric)
 
 

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riata._core.arrays import Floats
-from riata._core.compressed import canonical
 from riata._core.design import DesignMatrix, require_finite
 from riata.neighbors._copy import normalise
-from riata.neighbors.storage import Packed, copied, greatest_size, is_sparse, unpacked
+from riata.neighbors.storage import Packed, by_rows, copied, greatest_size, is_sparse, unpacked
 
 #: The power that stands for the cosine distance.
 COSINE = 0.0
@@ -24,8 +23,7 @@ _FARTHEST_QUERY = 1e150
 def _column_sizes(X: Any) -> Floats:
     if not is_sparse(X):
         return np.maximum(X.max(axis=0), -X.min(axis=0), dtype=np.float64)
-    rows, sizes = canonical(X.tocsr()), np.zeros(X.shape[1])
-    np.maximum.at(sizes, rows.indices, np.abs(rows.data))
+    np.maximum.at(sizes := np.zeros(X.shape[1]), X.indices, np.abs(X.data))
     return sizes
 
 
@@ -68,10 +66,11 @@ class Metric:
     ) -> "Metric":
         """`size` is X's `greatest_size`."""
         if not size < inf:
-            require_finite(X, names)
+            require_finite(by_rows(X), names)
         scale = np.ones(X.shape[1]) if factor is None else factor
         if factor is None and not standardize and abs(frexp(size)[1]) <= _USUAL_EXPONENT:
             return cls(power, scale, np.zeros(len(scale), np.int32), 1.0, scale, scale, False)
+        X = by_rows(X)
         if standardize:
             deviations = _deviations(X, count, names)
             with np.errstate(over="ignore"):

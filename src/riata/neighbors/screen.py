@@ -1,4 +1,4 @@
-"""Rule dense rows out by single-precision products, so that few need their exact distances."""
+"""Rule dense rows out in single precision, so that few need their exact distances."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -42,14 +42,15 @@ def rounding_for(rows: Packed, metric: Metric) -> Rounding:
     """Brings a usual row to a size near one."""
     centre = np.zeros(len(metric.scale))
     if metric.power == COSINE:
-        return Rounding(centre, metric.rest, 2.0, True)
+        return Rounding(centre, metric.rest, 2.0, COSINE)
     sample = rows[0] if isinstance(rows, tuple) else rows
     sample = sample[:: max(len(sample) // _SAMPLE, 1)]
     if sample.ndim == 2:
         centre = _middle(sample)
         sample = _middle(np.abs(sample - centre).max(axis=1, keepdims=True))
     magnified = 2.0 ** -max(frexp(greatest_size(sample))[1], -400)
-    return Rounding(centre, magnified * metric.rest, magnified**2, False)
+    zoom = magnified**2 if metric.power == 2 else 2 * magnified
+    return Rounding(centre, magnified * metric.rest, zoom, metric.power)
 
 
 def roughened(rounding: Rounding, rows: Rows, n_rows: int, n_values: int) -> tuple[Singles, Singles]:
