@@ -14,13 +14,8 @@ from riata._core.stored import public
 from riata.estimators.changed import changed_error
 from riata.estimators.features import learn_features
 from riata.estimators.labels import read_labels
-from riata.estimators.neighbors.search import (
-    MultiTargetRegressor,
-    NeighborModel,
-    documented_search,
-    own_init,
-    read_count,
-)
+from riata.estimators.neighbors.base import MultiTargetRegressor, documented_search, own_init, read_count
+from riata.estimators.neighbors.search import NeighborModel
 from riata.estimators.rows import read_target
 from riata.neighbors.averages import WEIGHTS, Weights, means, votes
 from riata.neighbors.storage import as_dense

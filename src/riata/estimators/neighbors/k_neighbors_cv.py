@@ -12,9 +12,9 @@ from riata._core.folds import Fold
 from riata._core.stored import public
 from riata.estimators import parameters
 from riata.estimators.features import learn_features
-from riata.estimators.neighbors.distance import read_distance
+from riata.estimators.neighbors.base import documented_search, own_init, read_count
+from riata.estimators.neighbors.distance import distance_attributes, read_distance
 from riata.estimators.neighbors.k_neighbors import Average, Averaging, Regressing, Voting, read_weights
-from riata.estimators.neighbors.search import documented_search, own_init, read_count
 from riata.estimators.neighbors.validation import Sink, Validation, fewest_training_rows, read_folds
 from riata.neighbors.averages import means, votes
 from riata.neighbors.search import Search
@@ -124,7 +124,9 @@ class ChosenCount(Averaging):
             validation = Validation(rows, y, classes, None, self.scoring, predict, own.numbers)
             curve = validation.curve(folds, counts, partial(_more_counts, most) if automatic else None)
         chosen = {"cv_": curve, "n_neighbors_": int(curve.values[curve.index(rule)]), "_index": whole}
-        self._store(**learnt, **target, **distance.attributes(len(y)), **chosen, _left_one_out=folds is None)
+        self._store(
+            **learnt, **target, **distance_attributes(distance, len(y)), **chosen, _left_one_out=folds is None
+        )
         return self
 
 

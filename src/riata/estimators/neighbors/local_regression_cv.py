@@ -9,9 +9,10 @@ from riata._core.arrays import Floats
 from riata._core.folds import Fold
 from riata._core.stored import public
 from riata.estimators import parameters
+from riata.estimators.neighbors.base import documented_search
 from riata.estimators.neighbors.k_neighbors_cv import read_counts
-from riata.estimators.neighbors.local_regression import LocalModel, LocalTraining, only_one
-from riata.estimators.neighbors.search import documented_search
+from riata.estimators.neighbors.local_regression import LocalModel
+from riata.estimators.neighbors.local_training import LocalTraining, only_one
 from riata.estimators.neighbors.validation import Sink, Validation, fewest_training_rows, read_folds
 from riata.neighbors.copies import count_distinct
 from riata.neighbors.local import VALUE, n_terms

@@ -11,14 +11,9 @@ from riata._core.arrays import Floats, Indices
 from riata._core.stored import public
 from riata.estimators import parameters
 from riata.estimators.features import learn_features
+from riata.estimators.neighbors.base import documented_search, read_count
 from riata.estimators.neighbors.distance import Distance
-from riata.estimators.neighbors.search import (
-    NeighborModel,
-    as_graph,
-    documented_search,
-    read_count,
-    read_mode,
-)
+from riata.estimators.neighbors.search import NeighborModel, as_graph, read_mode
 from riata.estimators.rows import row_numbers
 from riata.neighbors.index import Index
 from riata.neighbors.search import Ragged, compressed

@@ -11,7 +11,7 @@ from sklearn.model_selection import LeaveOneOut
 
 from riata._core.arrays import Floats, Indices
 from riata._core.folds import MOST_ROW_FOLDS, Fold
-from riata.neighbors.averages import LossTally
+from riata.neighbors.tally import LossTally
 from riata.selection.curve import CVCurve
 from riata.selection.pooled import JACKKNIFE_GROUPS, jackknife, recorded
 from riata.selection.splits import make_folds
