@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin, TransformerMixin, clone, is_classifier
 from sklearn.utils import Bunch, column_or_1d
 from sklearn.utils.metaestimators import available_if
@@ -40,7 +41,8 @@ def _n_rows(X: Any) -> int:
 
 
 def _n_values(X: Any) -> float:
-    return float(X.nnz if hasattr(type(X), "nnz") else prod(getattr(X, "shape", [inf])))
+    """X is not checked yet, and `nnz` would raise SciPy's own error for a malformed one."""
+    return float(len(getattr(X, "data", ())) if sparse.issparse(X) else prod(getattr(X, "shape", [inf])))
 
 
 class Voting(TransformerMixin, Estimator):
