@@ -43,7 +43,7 @@ kernels = {
   'linear': [
     '_quadratic', '_cholesky', '_screen', '_working_set', '_descent', '_path',
     '_lars', '_direct', '_losses', '_coupled', '_newton', '_chances', '_unpack', '_leave_out', '_evidence',
-    '_lapack', '_eigen',
+    '_lapack', '_eigen', '_conjugate',
   ],
   'svm': [
     '_rows', '_objective', '_machine', '_sweeps', '_newton', '_descent',

@@ -28,11 +28,9 @@ def test_each_factorisation_rebuilds_its_matrix(seed, n, order):
     least, largest = np.linalg.eigvalsh(gram)[[0, -1]]
     assert _lapack.least_eigenvalue_exceeds(gram, 0, 0.99 * least / largest)
     assert not _lapack.least_eigenvalue_exceeds(gram, 2 * largest, 0.51 * least / largest)
-    left, values, right, _ = _lapack.jacobi_svd(upper)
-    assert_allclose(left * values @ right.T, upper, atol=1e-10)
 
 
-@pytest.mark.parametrize("function", [_lapack.cholesky, _eigen.eigenpairs, _lapack.jacobi_svd])
+@pytest.mark.parametrize("function", [_lapack.cholesky, _eigen.eigenpairs, _lapack.invert_triangle])
 def test_another_thread_runs_during_a_factorisation(function):
     # NumPy keeps the GIL while it copies so few numbers, and this interval forces no thread to yield it.
     matrix, begun, seen, usual = np.eye(20, order="F"), threading.Event(), [], sys.getswitchinterval()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from riata.linear._eigen import eigenpairs
-from riata.linear.singular import principal_axes, singular
+from riata.linear.singular import least_norm_inverse, principal_axes, singular
 
 
 def orthonormal(rng, n_rows, n_columns):
@@ -66,3 +66,24 @@ def test_weak_directions_keep_their_own_digits(seed, n, decades):
     assert_allclose(np.sort(values)[::-1], truth, rtol=1e-9)
     assert_allclose(matrix @ (right / values), left, atol=1e-8)
     assert_allclose(right.T @ right, np.eye(n), atol=1e-9)
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(2, 30), st.floats(0, 100))
+def test_columns_in_any_units_give_directions_with_orthonormal_images(seed, n, decades):
+    rng = np.random.default_rng(seed)
+    balanced, units = np.linalg.qr(rng.normal(size=(3 * n, n)), mode="r"), np.logspace(0, -decades, n)
+    left, values, right, _ = singular(balanced * units, np.arange(n))
+    assert_allclose(balanced * units @ (right / values), left, atol=1e-8)
+    assert_allclose(np.log(values).sum(), np.log(np.abs(balanced.diagonal()) * units).sum(), atol=1e-8)
+    for vectors in (left, right):
+        assert_allclose(vectors.T @ vectors, np.eye(n), atol=1e-9)
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(1, 12), st.integers(1, 12), st.sampled_from([1, 1e4]))
+def test_the_least_norm_inverse_is_the_pseudo_inverse(seed, rank, n_dependent, unit):
+    rng = np.random.default_rng(seed)
+    upper = np.linalg.qr(rng.normal(size=(3 * rank, rank)), mode="r")
+    order = rng.permutation(rank + n_dependent)
+    matrix = np.hstack([upper, rng.normal(size=(rank, n_dependent)) / unit])[:, order]
+    found = least_norm_inverse(matrix, order.argsort()[:rank], np.linalg.inv(upper))
+    assert_allclose(found, np.linalg.pinv(matrix), atol=1e-9)

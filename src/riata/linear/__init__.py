@@ -21,4 +21,5 @@ load_kernels(
     "_evidence",
     "_lapack",
     "_eigen",
+    "_conjugate",
 )

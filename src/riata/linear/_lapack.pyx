@@ -4,14 +4,17 @@ Each takes any arrays, and works on Fortran-ordered copies. Triangles are upper 
 """
 
 from libc.math cimport sqrt
-from scipy.linalg.cython_lapack cimport dgejsv, dpotrf, dpstrf, dtrtri, dtrtrs
+from scipy.linalg.cython_blas cimport dtrmm, dtrsm
+from scipy.linalg.cython_lapack cimport dpotrf, dpstrf, dtrtri, dtrtrs
 
-from riata._core.vector cimport dot, larger
+from riata._core.vector cimport dot, fill, larger
 
 from numpy import array, empty, float64, intc
 
 # Steps of the power method. Each brings the estimate of the largest eigenvalue nearer, from below.
 cdef Py_ssize_t POWER_STEPS = 3
+# Halving a smaller triangle costs more in calls than it saves.
+cdef int SMALLEST_HALVED = 24
 
 
 cdef object square(matrix, copy=True):
@@ -20,42 +23,60 @@ cdef object square(matrix, copy=True):
     return result
 
 
+cdef void clear_above(double* a, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(n):
+        fill(a + j * n, 0, j)
+
+
+cdef void invert_lower(double* a, int n, int stride) noexcept nogil:
+    """By halves, which leaves nearly all the work to matrix products. LAPACK's own is a third as fast."""
+    cdef int status, top = n // 2, bottom = n - top
+    cdef double one = 1, minus_one = -1
+    cdef double* corner = a + top * (<Py_ssize_t>stride + 1)
+    if n <= SMALLEST_HALVED:
+        dtrtri("L", "N", &n, a, &stride, &status)
+        return
+    invert_lower(a, top, stride)
+    dtrmm("R", "L", "N", "N", &bottom, &top, &minus_one, a, &stride, a + top, &stride)
+    dtrsm("L", "L", "N", "N", &bottom, &top, &one, corner, &stride, a + top, &stride)
+    invert_lower(corner, bottom, stride)
+
+
 def cholesky(matrix):
     """The factor, written over a Fortran-ordered matrix; or None if that is not positive definite."""
     result = square(matrix, None)
     cdef double[::1, :] a = result
-    cdef int i, j, failed, n = a.shape[0]
+    cdef int failed, n = a.shape[0]
     with nogil:
         # The lower form is the quicker one.
         dpotrf("L", &n, &a[0, 0], &n, &failed)
-        for j in range(n):
-            for i in range(j):
-                a[i, j] = 0
+        clear_above(&a[0, 0], n)
     return None if failed else result.T
 
 
 def pivoted_cholesky(matrix, double tol):
-    """The factor, with rubbish below its diagonal and its rank; the order of the columns; and that rank."""
-    result = square(matrix)
+    """The factor, with rubbish in the rows past its rank; the order of the columns; and that rank."""
+    result = square(matrix.T)
     order = empty(len(result), intc)
     cdef double[::1, :] a = result
     cdef int[::1] pivots = order
     cdef int rank, status, n = a.shape[0]
     cdef double[::1] work = empty(2 * n)
     with nogil:
-        dpstrf("U", &n, &a[0, 0], &n, &pivots[0], &rank, &tol, &work[0], &status)
-    return result, order - 1, rank
+        dpstrf("L", &n, &a[0, 0], &n, &pivots[0], &rank, &tol, &work[0], &status)
+        clear_above(&a[0, 0], n)
+    return result.T, order - 1, rank
 
 
 def invert_triangle(upper):
     if not len(upper):
         return upper
-    result = square(upper)
+    result = square(upper.T)
     cdef double[::1, :] a = result
-    cdef int status, n = a.shape[0]
     with nogil:
-        dtrtri("U", "N", &n, &a[0, 0], &n, &status)
-    return result
+        invert_lower(&a[0, 0], a.shape[0], a.shape[0])
+    return result.T
 
 
 def solve_triangle(upper, right, bint transposed=False):
@@ -93,20 +114,3 @@ def least_eigenvalue_exceeds(symmetric, double size, double share):
             a[i, i] -= share * size
         dpotrf("L", &n, &a[0, 0], &n, &failed)
     return not failed
-
-
-def jacobi_svd(matrix):
-    """left, values, right and whether it failed, for a square matrix whose rows and columns may be graded."""
-    cdef double[::1, :] a = square(matrix)
-    left, right = empty((len(a), len(a)), order="F"), empty((len(a), len(a)), order="F")
-    values = empty(len(a))
-    cdef double[::1, :] u = left, v = right
-    cdef int failed, n = a.shape[0], n_work = 2 * len(values) * (len(values) + 32)
-    cdef double[::1] s = values, work = empty(n_work)
-    cdef int[::1] integers = empty(4 * n, intc)
-    with nogil:
-        dgejsv(
-            "F", "U", "V", "N", "N", "N", &n, &n, &a[0, 0], &n, &s[0], &u[0, 0], &n, &v[0, 0], &n,
-            &work[0], &n_work, &integers[0], &failed,
-        )
-    return left, values * (work[0] / work[1]), right, failed

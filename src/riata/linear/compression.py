@@ -77,7 +77,7 @@ class Group:
             return
 
         def measure(combination: Floats) -> tuple[Floats, Floats]:
-            return view.pull(combination, crossed=True)[::2]
+            return view.measure(combination, crossed=True)[::2]
 
         triangle = triangulate(gram, length, ROUNDING * length, np.zeros(n, np.intp), n, measure)
         self.pivots, self.root, self.inverse = triangle.pivots, triangle.root, triangle.inverse

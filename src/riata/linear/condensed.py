@@ -83,7 +83,7 @@ def _condense_group(
 
     def measure(combination: Floats) -> tuple[Floats, Floats]:
         view = ShiftedMatrix(np.hstack([X[rows], targets[rows]]), anchor, np.ones(len(rows)), offset, share)
-        pulled, sums, crossed = view.pull(combination, crossed=True)
+        pulled, sums, crossed = view.measure(combination, crossed=True)
         return pulled, crossed - np.outer(sums, sums)
 
     length, bands = np.sqrt(np.maximum(covariance.diagonal(), 0)), np.zeros(len(anchor), np.intp)

@@ -14,7 +14,7 @@ from riata.linear.triangle import solve_if_conditioned
 # A direct solve that costs less than this many steps of conjugate gradients is taken at once.
 _FEWEST_STEPS = 12
 # The calls of one step cost about as much as reading this many entries.
-_STEP_OVERHEAD = 30_000
+_STEP_OVERHEAD = 10_000
 #: Below this a gradient is rounding, and further steps only drift along directions that change no fit.
 FINEST_TOL = 1e-14
 
@@ -76,8 +76,9 @@ def _steps_worth_a_direct_solve(problem: RidgeProblem) -> int:
     X, side = problem.X, min(problem.X.shape)
     pairs = min(X.size * (X.size / max(X.shape)), X.size * side / 16)
     # In entries read: the sparse Gram product, then passes over it and its factorisation.
-    direct = 6 * pairs + 15 * side**2 + side**3 / 100
-    return int(direct / (2 * X.size + 4 * sum(X.shape) + _STEP_OVERHEAD) / problem.targets.shape[1])
+    direct = 5 * pairs + 15 * side**2 + side**3 / 100
+    step = 2 * X.size + 3 * (X.shape[0] + int(np.count_nonzero(problem.squares))) + _STEP_OVERHEAD
+    return int(direct / step / problem.targets.shape[1])
 
 
 def iterate_if_cheaper(problem: RidgeProblem, alphas: Floats, tol: float, max_iter: int) -> RidgeFit | None:

@@ -153,10 +153,10 @@ class RidgeProblem:
         p, scatter = len(self.mean), self._scatter
         if scatter is None:
             gram, length = self.view.gram()
-            return gram, length * (self.squares > 0), self.view.pull(None, self.targets)[0]
+            return gram, length * (self.squares > 0), self.view.pull(self.targets)
         gram, pulls = scatter[:p, :p], scatter[:p, p:]
         if not self.centred:
             gram = gram + self.total * np.outer(self._average, self._average)
         if not (self.centred and pulls.size):
-            pulls = self.view.pull(None, self.targets)[0]
+            pulls = self.view.pull(self.targets)
         return gram, np.sqrt(self.squares), pulls

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ Span = tuple[int, int]
 _BLOCK = 1 << 17
 # Blocks of fewer rows than this keep BLAS from its full speed.
 _FEWEST_ROWS = 256
+# A thread's accumulator costs as much as this many numbers read for each of its own; two pay much sooner.
+_ACCUMULATOR_COST, _SECOND_COST = 64, 16
 # The threads' accumulators may hold this many numbers together; two are always allowed.
 _ACCUMULATED = 1 << 21
 
@@ -63,7 +66,7 @@ class ShiftedMatrix:
         dense = isinstance(self.stored, np.ndarray)
         return self.stored.size * (1 + n_vectors / 16 if dense else 2 * n_vectors)
 
-    def spans(self, top: int, bottom: int, n_vectors: int) -> list[Span]:
+    def spans(self, n_vectors: int, top: int, bottom: int) -> list[Span]:
         dense = isinstance(self.stored, np.ndarray)
         # Each block adds to a result with a row for every column, which a short block would not repay.
         fewest = _FEWEST_ROWS if dense else max(_FEWEST_ROWS, self.stored.shape[1])
@@ -79,13 +82,17 @@ class ShiftedMatrix:
 
     def product(self, vectors: Floats) -> Floats:
         """A @ vectors."""
-        spans = self.spans(0, len(self.weight), vectors.shape[1])
+        spans = self.spans(vectors.shape[1], 0, len(self.weight))
         return np.vstack(
             thread_map(lambda span: self.times(vectors, span), spans, self.cost(vectors.shape[1]))
         )
 
     def _total(
-        self, term: Callable[[Span], list[Any]], cut: Callable[[int, int], list[Span]], width: int
+        self,
+        term: Callable[[Span], list[Any]],
+        cut: Callable[[int, int], list[Span]],
+        width: int,
+        cost: float,
     ) -> list[Any]:
         """Add up each block's terms, the largest of which has `width` numbers for each column."""
 
@@ -99,28 +106,41 @@ class ShiftedMatrix:
             return sums
 
         n, p = self.stored.shape
-        most = min(max(_ACCUMULATED // (p * max(width, 1)), 2), 16)
-        parts = thread_map(run, pieces(n, self.cost(width), most))
+        size = p * max(width, 1)
+        most = min(_ACCUMULATED // size, int(cost / size / _ACCUMULATOR_COST), 16)
+        parts = thread_map(run, pieces(n, cost, max(most, 2 if cost > _SECOND_COST * size else 1)))
         return [sum(terms[1:], terms[0]) for terms in zip(*parts, strict=True)]
 
-    def pull(
-        self, vectors: Floats | None, targets: Floats | None = None, *, crossed: bool = False
+    def pull(self, values: Floats) -> Floats:
+        """AᵀW @ values."""
+
+        def term(span: Span) -> list[Floats]:
+            block, part, weight = self.rows(*span), values[slice(*span)], self.weight[slice(*span), None]
+            along = (weight[:, 0] * self.left[slice(*span)]) @ part
+            if isinstance(block, np.ndarray) and block.shape[1] < width:
+                return [(weight * block).T @ part, along]
+            return [block.T @ (weight * part), along]
+
+        width = values.shape[1]
+        pulled, along = self._total(term, partial(self.spans, width), width, self.cost(width))
+        return np.asarray(pulled - self.right[:, None] * along)
+
+    def measure(
+        self, vectors: Floats, targets: Floats | None = None, *, crossed: bool = False
     ) -> tuple[Floats, Floats, Floats]:
         """For E = A @ vectors + targets: AᵀWE, leftᵀWE, and EᵀWE, or its diagonal unless `crossed`."""
-        given = targets if vectors is None else vectors
-        assert given is not None
-        width = given.shape[1]
 
         def term(span: Span) -> list[Floats]:
             block, rows = self.rows(*span), slice(*span)
-            values = given[rows] if vectors is None else self.times(vectors, span, block)
-            if vectors is not None and targets is not None:
+            values = self.times(vectors, span, block)
+            if targets is not None:
                 values += targets[rows]
             weighted = self.weight[rows, None] * values
             squares = values.T @ weighted if crossed else np.einsum("ij,ij->j", values, weighted)
             return [block.T @ weighted, self.left[rows] @ weighted, squares]
 
-        pulled, along, squares = self._total(term, lambda top, bottom: self.spans(top, bottom, width), width)
+        width = vectors.shape[1]
+        pulled, along, squares = self._total(term, partial(self.spans, width), width, self.cost(width))
         return pulled - self.right[:, None] * along, along, squares
 
     def gram(self) -> tuple[Floats, Floats]:
@@ -136,11 +156,11 @@ class ShiftedMatrix:
             block = block if plain else block * root[rows, None]
             return [block.T @ block, left[rows] @ block]
 
-        def cut(top: int, bottom: int) -> list[Span]:
-            dense = isinstance(self.stored, np.ndarray)
-            return blocks(top, bottom, p, 4 * p) if dense else [(top, bottom)]
-
-        gram, along = self._total(term, cut, p)
+        if isinstance(self.stored, np.ndarray):
+            gram, along = self._total(term, partial(blocks, width=p, fewest=4 * p), p, self.cost(p))
+        else:
+            pairs = np.square(np.diff(self.stored.indptr), dtype=np.float64).clip(max=p * p / 16).sum()
+            gram, along = self._total(term, lambda *span: [span], p, 2 * float(pairs))
         length = np.sqrt(gram.diagonal() + (left @ left) * self.right**2)
         along -= (left @ left) / 2 * self.right
         if along.any():

@@ -9,11 +9,10 @@ from scipy.linalg import lapack
 from riata._core.arrays import Floats, Indices
 from riata._core.memory import require_memory
 from riata._core.threads import interruptible
-from riata.linear._lapack import solve_triangle
 from riata.linear.compression import Compression, RowAxes
 from riata.linear.ridge_problem import Mask, RidgeProblem
 from riata.linear.shifted import Span
-from riata.linear.singular import principal_axes, row_basis, singular
+from riata.linear.singular import least_norm_inverse, principal_axes, singular
 from riata.linear.triangle import EPSILON, ROUNDING, Triangle, scale_bands, triangulate
 
 # The targets' projections are refined once rounding errors may have grown by more than this.
@@ -35,7 +34,7 @@ def triangle_of(problem: RidgeProblem) -> Triangle:
     bands += ~problem.free * (bands.max() + 1)
 
     def measure(combination: Floats) -> tuple[Floats, Floats]:
-        pulled, sums, crossed = problem.view.pull(combination, crossed=True)
+        pulled, sums, crossed = problem.view.measure(combination, crossed=True)
         # The columns' means are rounded, and what they miss must not count as a new direction.
         return pulled, crossed - np.outer(sums, sums / problem.total) * problem.centred
 
@@ -63,7 +62,7 @@ def _project(problem: RidgeProblem, triangle: Triangle) -> tuple[Floats, Floats]
         for start, stop in pairwise([0, *stops, len(pivots)]):
             for _ in range(_MOST_REFINEMENTS):
                 coef[pivots] = -inverse[:, :stop] @ projections[:stop]
-                pulled, sums, residual = problem.view.pull(coef, problem.targets)
+                pulled, sums, residual = problem.view.measure(coef, problem.targets)
                 step = inverse.T @ pulled[pivots]
                 projections[start:] = (step - triangle.root @ coef)[start:]
                 residual -= np.square(step).sum(axis=0) + problem.centred * sums * (sums / problem.total)
@@ -145,18 +144,19 @@ class Spectrum:
             self.directions[pivots[:k], :k] = triangle.inverse[:k, :k]
         elif k:
             columns = np.flatnonzero(free & (reduced.squares > 0))
-            basis, upper = row_basis(
-                triangle.root[:k, columns] / scale[columns], columns.searchsorted(pivots[:k])
+            root, inverse = triangle.root[:k, columns] / scale[columns], triangle.inverse[:k, :k]
+            least_norm = least_norm_inverse(
+                root, columns.searchsorted(pivots[:k]), scale[pivots[:k], None] * inverse
             )
-            least_norm = solve_triangle(upper, basis.T).T
             self.directions[columns, :k] = least_norm / scale[columns, None]
-        self._live = live = np.flatnonzero(~free & triangle.root[k:].any(axis=0))
+        self._live = live = (~free & triangle.root[k:].any(axis=0)).nonzero()[0]
         left, values, self._right, growth = singular(
             triangle.root[k:].take(live, axis=1) / scale[live], live.searchsorted(pivots[k:])
         )
         self.eigenvalues, self.growth = values * values, max(growth, triangle.growth)
-        self.directions[:, k:] = self._with_free_columns(live, self._right / values)
-        self.projections[k:] = left.T @ self.projections[k:]
+        if len(values):
+            self.directions[:, k:] = self._with_free_columns(live, self._right / values)
+            self.projections[k:] = left.T @ self.projections[k:]
 
     def _with_free_columns(self, columns: Indices, scaled: Floats) -> Floats:
         """Directions over penalised columns, completed so that the free columns undo what they can."""
@@ -219,10 +219,10 @@ class Spectrum:
         reduced, triangle, k = self.reduced, self.triangle, self.n_free
         known, pivots = ~reduced.free, triangle.pivots[:k]
         known[pivots] = True
-        dependent = np.flatnonzero(~known & (reduced.squares > 0))
-        length = np.sqrt(reduced.squares)
-        leaning = length[pivots, None] * (triangle.inverse[:k, :k] @ triangle.root[:k, dependent])
-        known[pivots] = (np.abs(leaning) <= _LEANING * length[dependent]).all(axis=1)
+        if len(dependent := (~known & (reduced.squares > 0)).nonzero()[0]):
+            length = np.sqrt(reduced.squares)
+            leaning = length[pivots, None] * (triangle.inverse[:k, :k] @ triangle.root[:k, dependent])
+            known[pivots] = (np.abs(leaning) <= _LEANING * length[dependent]).all(axis=1)
         result, kept = ~self.problem.free, self.compression.kept
         result[kept] = known[: len(kept)]
         return result

@@ -71,7 +71,7 @@ def _trusted_pivots(gram: Floats, bands: Indices, most: int) -> tuple[Indices, F
     Returns the pivots, their rows of the factor, and the inverse of its triangle.
     """
     rows, pivots, start = np.zeros((len(gram), len(gram))), np.arange(len(gram)), 0
-    for stop in [*(np.flatnonzero(np.diff(bands)) + 1), len(gram)]:
+    for stop in [*(bands[1:] != bands[:-1]).nonzero()[0] + 1, len(gram)]:
         part = gram[start:stop, start:]
         if start:
             part = part - rows[:start, start:stop].T @ rows[:start, start:]
@@ -79,7 +79,7 @@ def _trusted_pivots(gram: Floats, bands: Indices, most: int) -> tuple[Indices, F
         factor, order, rank = pivoted_cholesky(part[:, : stop - start], 1 / _MOST_GROWTH)
         rank = int(np.count_nonzero(factor.diagonal()[:rank] ** 2 * _MOST_GROWTH > 1))
         pivots[start:stop] = start + order
-        rows[start : start + rank, start:stop] = np.triu(factor[:rank]).take(np.argsort(order), axis=1)
+        rows[start : start + rank, start:stop] = factor[:rank].take(order.argsort(), axis=1)
         if rank and stop < len(gram):
             beyond = part[order[:rank], stop - start :]
             rows[start : start + rank, stop:] = solve_triangle(factor[:rank, :rank], beyond, transposed=True)
@@ -87,7 +87,9 @@ def _trusted_pivots(gram: Floats, bands: Indices, most: int) -> tuple[Indices, F
         if start < stop:
             break
     count = min(start, most)
-    inverse = invert_triangle(rows[:count].take(pivots[:count], axis=1))
+    inverse = invert_triangle(
+        rows[:count].take(pivots[:count], axis=1) if bands[0] < bands[-1] else factor[:count, :count]
+    )
     # Pivots alone can hide a large condition number, as those of a polynomial's powers do.
     count = int(np.argmin(np.append(np.einsum("ij,ij->j", inverse, inverse) <= _MOST_GROWTH, False)))
     return pivots[:count], rows[:count], inverse[:count, :count]
@@ -140,8 +142,11 @@ def triangulate(
         left_over /= scale[:, None]
         taken, rows, corner = _trusted_pivots(left_over, bands[pending], most - len(pivots))
         root[len(pivots) : len(pivots) + len(taken), pending] = rows * scale
-        first_look, pivots = not len(pivots), np.append(pivots, pending[taken])
-        inverse = corner / scale[taken, None] if first_look else invert_triangle(root[: len(pivots), pivots])
+        corner = corner / scale[taken, None]
+        if len(pivots):
+            beside = -(inverse @ root[: len(pivots), pending[taken]]) @ corner
+            corner = np.block([[inverse, beside], [np.zeros(beside.shape[::-1]), corner]])
+        inverse, pivots = corner, np.append(pivots, pending[taken])
         pending, rank = np.delete(pending, taken), len(pivots)
         if not len(pending) or rank == most:
             break

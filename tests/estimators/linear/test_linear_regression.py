@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import optimize
+from scipy import optimize, sparse
 from sklearn import linear_model
 
 import riata
@@ -178,3 +178,15 @@ def test_iterating_finds_the_least_norm(shape):
 def test_the_summary_shows_the_standard_errors():
     frame = riata.LinearRegression().fit(LONGLEY[:, 1:], LONGLEY[:, 0]).summary().to_frame()
     assert_allclose(frame["std error"], CERTIFIED[:, 1])
+
+
+@pytest.mark.parametrize("dependent", [False, True])
+def test_sparse_columns_are_rescaled_only_where_the_solution_is_unique(dependent):
+    rng = np.random.default_rng(0)
+    places = (1100 * rng.random(40_000) ** 3).astype(int)
+    X = sparse.csr_array((rng.exponential(size=40_000), places, np.arange(0, 40_001, 10)), (4000, 1100))
+    X, y = sparse.hstack([X, 3 * X[:, [900]]], "csr") if dependent else X, rng.normal(size=4000)
+    model = riata.LinearRegression().fit(X, y)
+    assert model.solver_ == "conjugate gradients"
+    assert (model.n_iter_[0] < 60) != dependent
+    assert_allclose(model.coef_, riata.LinearRegression().fit(X.toarray(), y).coef_, atol=1e-4)

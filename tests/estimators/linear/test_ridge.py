@@ -75,6 +75,24 @@ def test_every_coefficient_keeps_its_digits_in_any_units(container, shape, alpha
 
 
 @each_container
+@pytest.mark.parametrize("unit", [1e16, 1e30])
+def test_a_column_of_nanoseconds_beside_plain_ones_keeps_its_digits(container, unit):
+    X, y = data.regression(12, 2, correlation=0.5)
+    X[:, 0] *= unit
+    assert_allclose(riata.RidgeCV([0.1]).fit(container(X), y).coef_, rational_ridge(X, y, 0.1), rtol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_dependent_columns_of_wild_units_keep_their_digits(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(9, 12)) * 10 ** rng.uniform(-20, 20, 12), rng.normal(size=9)
+    X, alpha = np.column_stack([X, 2 * X[:, 0]]), 10 ** rng.uniform(-20, 20)
+    expected = rational_ridge(X, y, alpha) * X.std(axis=0)
+    found = riata.RidgeCV([alpha]).fit(X, y).coef_ * X.std(axis=0)
+    assert_allclose(found, expected, atol=1e-8 * np.abs(expected).max())
+
+
+@each_container
 def test_a_wide_fit_keeps_its_digits_beside_a_column_of_real_times(container):
     X, y = data.regression(10, 25)
     X[:, 3] = data.UNIX_TIME + 3e7 * X[:, 3]
