@@ -51,7 +51,9 @@ def answered_or_refused(case, *errors):
 
 
 @each_kind
-def test_nonsense_for_a_parameter_is_used_or_refused(kind):
+def test_nonsense_for_a_parameter_is_used_or_refused(kind, monkeypatch, tmp_path):
+    # Any text will do as the name of a search's journal.
+    monkeypatch.chdir(tmp_path)
     X, y = small_task(kind)
     fitted = quick(kind).fit(X, y)
     for name in parameters_of(kind):

@@ -49,7 +49,9 @@ class Problem:
         raises = isinstance(search.error_score, str) and search.error_score == "raise"
         if not (raises or isinstance(search.error_score, Real)):
             raise ValueError(f'error_score must be a number or "raise"; got {search.error_score!r}')
-        self.error_score = nan if raises else float(search.error_score)
+        self.error_score = nan
+        if not raises and search.error_score == search.error_score:
+            self.error_score = parameters.number("error_score", search.error_score, -inf, ends="[]")
         self.n_jobs, self.batch_size = (
             parameters.jobs(search.n_jobs),
             parameters.count("batch_size", search.batch_size),
