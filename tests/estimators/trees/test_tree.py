@@ -184,3 +184,10 @@ def test_cv_prunes_away_the_splits_of_noise():
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         riata.DecisionTreeRegressor(**{name: value}).fit(X, Y)
+
+
+@pytest.mark.parametrize("kind", [riata.DecisionTreeRegressor, riata.RandomForestRegressor])
+def test_a_model_says_which_columns_hold_categories(kind):
+    table = pd.DataFrame({"x": [1.0, 2, 3], "town": ["a", "b", "a"], "code": pd.Categorical([7, 7, 9])})
+    assert kind().fit(table, [0, 1, 2]).is_categorical_.tolist() == [False, True, True]
+    assert kind().fit(table[["x"]], [0, 1, 2]).is_categorical_ is None

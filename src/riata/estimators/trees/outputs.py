@@ -26,6 +26,13 @@ class RowModel(Estimator):
     _takes_several = False
     n_jobs: int | None
 
+    @property
+    def is_categorical_(self) -> NDArray[np.bool_] | None:
+        """Whether each column holds categories; None if none does."""
+        self._require_fitted()
+        levels = list(self._layout["levels"]) if self._layout else []
+        return np.isin(np.arange(self.n_features_in_), levels) if levels else None
+
     def _threads(self, X: Matrix, n_trees: int = 1) -> AbstractContextManager[None]:
         """For a prediction, which can be over before they would have been granted."""
         few = len(spans_for(X.shape[0], n_trees)) == 1
