@@ -1,6 +1,7 @@
 """Problems near the limits of float64: a fit is right, and its gap is true."""
 
 import warnings
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -26,7 +27,15 @@ def test_the_gap_of_a_polynomial_fit_is_true(container, span, degree):
     best = np.linalg.lstsq(objective.X / length, objective.y)[0] / length
     with warnings.catch_warnings(action="ignore"):
         model = riata.Lasso(0).fit(container(X), y)
-    assert objective.value(0, model.coef_) - objective.value(0, best) <= model.dual_gap_ + 1e-6
+
+    def unexplained(coef):
+        # In float64, terms of 1e12 would leave this 1e-6 of rounding.
+        exact = np.vectorize(Fraction, otypes=[object])
+        return np.var(
+            (exact(y) - exact(X) @ exact(coef) - Fraction(model.intercept_)).astype(float)
+        ) / np.var(y)
+
+    assert unexplained(model.coef_) - unexplained(best) <= model.dual_gap_ + 1e-7
 
 
 def with_times(X, shift):

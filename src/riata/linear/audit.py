@@ -15,11 +15,11 @@ from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.products import product
 from riata._core.threads import checkpoint, interruptible
 from riata.linear.active_set import minimise
+from riata.linear.basis import triangle_of
 from riata.linear.problem import GRAM_LIMIT, Sample
 from riata.linear.ridge_problem import Mask, RidgePenalty, RidgeProblem
 from riata.linear.shifted import blocks
 from riata.linear.solution import Solution, joined
-from riata.linear.spectrum import triangle_of
 from riata.linear.triangle import ROUNDING
 
 #: A gap under this share of the null loss is rounding, whatever `tol` asks.

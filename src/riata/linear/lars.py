@@ -65,12 +65,10 @@ class Knots:
 
     def at(self, alphas: Floats) -> Solution:
         """The models at these penalties."""
-        values, intercept = interpolate(-self.alphas, -alphas, self.solution.values, self.solution.intercept)
-        [gap] = interpolate(-self.alphas, -alphas, self.solution.gap)
+        own = self.solution
+        values, intercept, gap = interpolate(-self.alphas, -alphas, own.values, own.intercept, own.gap)
         none = np.zeros(gap.shape, np.intp)
-        return replace(
-            self.solution, values=values, intercept=intercept, gap=gap, sweeps=none, separated=none
-        )
+        return Solution(own.support, values, intercept, gap, none, none, own.deviation)
 
 
 def _norm(sample: Sample, solution: Solution) -> float:

@@ -29,16 +29,17 @@ def least_squares(problem: RidgeProblem, unit: float) -> LeastSquares:
     residual_df = unit * problem.total - spectrum.rank - problem.centred
     deviation = np.sqrt(spectrum.residual_squares / (residual_df if residual_df > 0 else np.nan))
     kept = spectrum.compression.kept
+    own = directions[: len(kept)]
     spread = np.full(len(known), np.nan)
-    spread[kept] = np.linalg.norm(directions[: len(kept)], axis=1)
+    spread[kept] = np.sqrt(np.vecdot(own, own))
     spread[~known] = np.nan
     at_zero = np.nan
     if not problem.mean[~known].any():
-        reach = np.linalg.norm(problem.mean[kept] @ directions[: len(kept)])
+        reach = np.linalg.norm(problem.mean[kept] @ own)
         at_zero = np.hypot(reach, np.sqrt(problem.centred / problem.total))
     return LeastSquares(
-        spectrum.coef(np.zeros((1, 1)))[0],
-        np.outer(deviation, spread),
+        spectrum.compression.expand(directions @ spectrum.projections).T.copy(),
+        deviation[:, None] * spread,
         deviation * at_zero,
         deviation * np.sqrt(unit),
         residual_df,

@@ -17,6 +17,8 @@ from riata.linear.triangle import ROUNDING
 _SURE_SLACK = 1e-8
 # A penalty this far under the least eigenvalue gives the limit at zero, where errors may be 0 / 0.
 _VANISHING = 1e-20
+# Targets are turned into fewer if that spares about this many, which is what the turn costs.
+_WORTH_TURNING = 8
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,29 @@ class LeftOut:
     errors: Floats | None
 
 
+def _fewer_targets(targets: Floats, projections: Floats) -> tuple[Floats, Floats]:
+    """Targets, and their projections, with the same mean squared error in each row at every penalty.
+
+    Fitted values span no more of the targets' space than the rank. A last target has the rest's length.
+    """
+    basis = np.linalg.qr(projections.T)[0]
+    inside = targets @ basis
+    outside = inside @ basis.T
+    outside -= targets
+    scale = np.sqrt((len(projections) + 1) / targets.shape[1])
+    rest = np.sqrt(np.einsum("ij,ij->i", outside, outside))
+    return scale * np.column_stack([inside, rest]), scale * np.pad(projections @ basis, [(0, 0), (0, 1)])
+
+
 def leave_out(
     spectrum: Spectrum, alphas: Floats, *, generalised: bool, per_target: bool, keep_errors: bool
 ) -> LeftOut:
     """Leave out each row in turn, with all its weight. `generalised` gives all rows the mean leverage."""
     problem = spectrum.problem
-    n, n_targets = problem.targets.shape
+    targets, projections = problem.targets, spectrum.projections
+    if targets.shape[1] > spectrum.rank + _WORTH_TURNING and not (per_target or keep_errors):
+        targets, projections = _fewer_targets(targets, projections)
+    n, n_targets = targets.shape
     # The directions have a term for each target and penalty, and so have the errors and the folds.
     held = spectrum.rank + n * keep_errors
     size = 8 * len(alphas) * (n_targets * held + 2 * n * (n <= MOST_ROW_FOLDS))
@@ -51,11 +70,11 @@ def leave_out(
     )
     values = spectrum.eigenvalues
     # In units of the largest target, the errors' fourth powers stay in range.
-    unit = float(np.abs(problem.targets).max()) or 1.0
+    unit = float(np.abs(targets).max()) or 1.0
     kernel = LeftOutErrors(
-        np.ascontiguousarray(problem.targets),
+        np.ascontiguousarray(targets),
         np.ascontiguousarray(problem.weight),
-        spectrum.projections,
+        projections,
         values,
         np.maximum(alphas, _VANISHING * values.min() if len(values) else 0),
         unit=unit,

@@ -80,7 +80,7 @@ def singular(matrix: Floats, pivots: Indices) -> tuple[Floats, Floats, Floats, f
 
     The matrix is triangular on its `pivots`, and its columns may be in any units.
     """
-    if 0 < len(matrix) < matrix.shape[1]:
+    if len(matrix) < matrix.shape[1]:
         heights = np.abs(matrix).max(axis=1)
         if heights.max() > _WIDEST_RATIO * heights.min():
             # The rounding errors of large, dependent columns would pass for weak directions.

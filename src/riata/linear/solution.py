@@ -103,5 +103,5 @@ def interpolate(knob: Floats, at: Floats, *arrays: Floats) -> list[Floats]:
     after = np.minimum(before + 1, len(knob) - 1)
     # Shares are worked out from the knob itself: a fractional place would lose digits on a long path.
     gap = knob[after] - knob[before]
-    share = np.clip(np.divide(at - knob[before], gap, out=np.zeros(len(at)), where=gap > 0), 0, 1)
+    share = np.divide(at - knob[before], gap, out=np.zeros(len(at)), where=gap > 0).clip(0, 1)
     return [((1 - share) * array[before].T + share * array[after].T).T for array in arrays]

@@ -1,7 +1,6 @@
 """One decomposition that solves a ridge problem at every penalty."""
 
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import lapack
@@ -9,66 +8,19 @@ from scipy.linalg import lapack
 from riata._core.arrays import Floats, Indices
 from riata._core.memory import require_memory
 from riata._core.threads import interruptible
+from riata.linear.basis import column_noise, project, triangle_of
 from riata.linear.compression import Compression, RowAxes
 from riata.linear.ridge_problem import Mask, RidgeProblem
 from riata.linear.shifted import Span
 from riata.linear.singular import least_norm_inverse, principal_axes, singular
-from riata.linear.triangle import EPSILON, ROUNDING, Triangle, scale_bands, triangulate
+from riata.linear.triangle import Triangle
 
-# The targets' projections are refined once rounding errors may have grown by more than this.
-_REFINE_BEYOND = 1e3
-_MOST_REFINEMENTS = 4
-# Directions are refined together while their growths lie within this ratio. Each stage costs a pass or two.
-_STAGE = 1e6
 # A coefficient is not identified if a dependent column leans on its column by more than this share.
 _LEANING = 1e-7
 # A column whose own errors are a larger share of its length than this counts as that much longer.
 _MOST_NOISE = 1e-5
 # The square matrices that a decomposition holds at once, at the least.
 _SQUARES = 5
-
-
-def triangle_of(problem: RidgeProblem) -> Triangle:
-    gram, length, _ = problem.products
-    bands = scale_bands(np.sqrt(problem.squares) / np.sqrt(problem.metric))
-    bands += ~problem.free * (bands.max() + 1)
-
-    def measure(combination: Floats) -> tuple[Floats, Floats]:
-        pulled, sums, crossed = problem.view.measure(combination, crossed=True)
-        # The columns' means are rounded, and what they miss must not count as a new direction.
-        return pulled, crossed - np.outer(sums, sums / problem.total) * problem.centred
-
-    return triangulate(gram, length, _noise(problem), bands, problem.n_rows - problem.centred, measure)
-
-
-def _noise(problem: RidgeProblem) -> Floats:
-    """The length of each column's errors. A value far from zero was rounded when it was stored."""
-    return np.asarray(
-        ROUNDING * problem.products[1] + EPSILON / 2 * problem.total**0.5 * np.abs(problem.mean)
-    )
-
-
-def _project(problem: RidgeProblem, triangle: Triangle) -> tuple[Floats, Floats]:
-    """The targets' coordinates in the orthonormal basis, and the squares that it leaves of each."""
-    pivots, inverse = triangle.pivots, triangle.inverse
-    projections = inverse.T @ problem.products[2][pivots]
-    squares = problem.weight @ np.square(problem.targets)
-    residual = squares - np.square(projections).sum(axis=0)
-    saturated = len(pivots) == problem.n_rows - problem.centred
-    if triangle.growth > _REFINE_BEYOND or not (saturated or (residual * _REFINE_BEYOND >= squares).all()):
-        coef, growths = np.zeros((len(problem.mean), len(squares))), np.maximum.accumulate(triangle.growths)
-        stops = np.flatnonzero(np.diff(np.log(growths) // np.log(_STAGE)) > 0) + 1
-        # The strong directions go first: the weak ones have huge coefficients, whose rounding spreads.
-        for start, stop in pairwise([0, *stops, len(pivots)]):
-            for _ in range(_MOST_REFINEMENTS):
-                coef[pivots] = -inverse[:, :stop] @ projections[:stop]
-                pulled, sums, residual = problem.view.measure(coef, problem.targets)
-                step = inverse.T @ pulled[pivots]
-                projections[start:] = (step - triangle.root @ coef)[start:]
-                residual -= np.square(step).sum(axis=0) + problem.centred * sums * (sums / problem.total)
-                if (np.square(step[start:stop]).sum(axis=0) <= squares / growths[:stop].max(initial=1)).all():
-                    break
-    return projections, np.maximum(residual, 0) * (not saturated)
 
 
 class Spectrum:
@@ -117,7 +69,7 @@ class Spectrum:
         if len(live) < len(gram):
             gram, length = gram.take(live, 0).take(live, 1), length[live]
         scale = np.sqrt(reduced.metric[live])[:, None]
-        size = float((np.maximum(length, _noise(reduced)[live] / _MOST_NOISE) / scale.T).max())
+        size = float((np.maximum(length, column_noise(reduced)[live] / _MOST_NOISE) / scale.T).max())
         if not (found := principal_axes(gram / scale / scale.T, size * size)):
             return False
         self.eigenvalues, vectors, self.growth = found
@@ -126,7 +78,7 @@ class Spectrum:
         self.directions[live] = inverse
         root = self.directions.T * np.outer(self.eigenvalues, reduced.metric)
         basis = Triangle(root, live, inverse, np.square(length) @ np.square(inverse))
-        self.projections, self.residual_squares = _project(reduced, basis)
+        self.projections, self.residual_squares = project(reduced, basis)
         return True
 
     @cached_property
@@ -135,7 +87,7 @@ class Spectrum:
 
     def _from_triangle(self) -> None:
         reduced, triangle = self.reduced, self.triangle
-        self.projections, self.residual_squares = _project(reduced, triangle)
+        self.projections, self.residual_squares = project(reduced, triangle)
         free, pivots = reduced.free, triangle.pivots
         self.n_free = k = int(free[pivots].sum())
         self._scale = scale = np.sqrt(reduced.metric)
@@ -150,11 +102,11 @@ class Spectrum:
             )
             self.directions[columns, :k] = least_norm / scale[columns, None]
         self._live = live = (~free & triangle.root[k:].any(axis=0)).nonzero()[0]
-        left, values, self._right, growth = singular(
-            triangle.root[k:].take(live, axis=1) / scale[live], live.searchsorted(pivots[k:])
-        )
-        self.eigenvalues, self.growth = values * values, max(growth, triangle.growth)
-        if len(values):
+        self._right, self.eigenvalues, self.growth = np.empty((0, 0)), np.empty(0), triangle.growth
+        if len(live):
+            penalised = triangle.root[k:].take(live, axis=1) / scale[live]
+            left, values, self._right, growth = singular(penalised, live.searchsorted(pivots[k:]))
+            self.eigenvalues, self.growth = values * values, max(growth, triangle.growth)
             self.directions[:, k:] = self._with_free_columns(live, self._right / values)
             self.projections[k:] = left.T @ self.projections[k:]
 

@@ -31,8 +31,9 @@ _WORST_CONDITION = 1e7
 
 @dataclass(frozen=True)
 class Triangle:
-    """A = Q @ root, for an orthonormal Q = A[:, pivots] @ inverse. `root[:, pivots]` is upper triangular.
+    """A = Q @ root, for an orthonormal Q = A[:, pivots] @ inverse.
 
+    `triangulate` makes `root[:, pivots]` upper triangular.
     `growths` has the squared length of each column of `inverse`, had A's columns unit length.
     """
 
@@ -61,6 +62,8 @@ def solve_if_conditioned(matrix: Floats, length: Floats, right: Floats) -> Float
 
 def scale_bands(scale: Floats) -> Indices:
     """Number the columns' scales in bands, from the largest down."""
+    if scale.max(initial=0) < _BAND * scale.min(initial=np.inf):
+        return np.zeros(len(scale), np.intp)
     logarithm = np.log(np.where(scale > 0, scale, scale.max(initial=0) or 1))
     return np.asarray((logarithm.max(initial=-np.inf) - logarithm) // np.log(_BAND), dtype=np.intp)
 
@@ -91,7 +94,8 @@ def _trusted_pivots(gram: Floats, bands: Indices, most: int) -> tuple[Indices, F
         rows[:count].take(pivots[:count], axis=1) if bands[0] < bands[-1] else factor[:count, :count]
     )
     # Pivots alone can hide a large condition number, as those of a polynomial's powers do.
-    count = int(np.argmin(np.append(np.einsum("ij,ij->j", inverse, inverse) <= _MOST_GROWTH, False)))
+    trusted = np.einsum("ij,ij->j", inverse, inverse) <= _MOST_GROWTH
+    count = count if trusted.all() else int(trusted.argmin())
     return pivots[:count], rows[:count], inverse[:count, :count]
 
 
@@ -124,13 +128,15 @@ def triangulate(
     """
     p = len(gram)
     plain = (
-        p <= min(most, _FEW_COLUMNS) and bands.min() == bands.max() and (length > _MOST_GROWTH * noise).all()
+        0 < p <= min(most, _FEW_COLUMNS)
+        and (bands == bands[0]).all()
+        and (length > _MOST_GROWTH * noise).all()
     )
     with np.errstate(over="ignore"):
         if plain and (triangle := _plain_triangle(gram, length)):
             return triangle
     root, pivots, inverse = np.zeros((min(most, p), p)), np.empty(0, np.intp), np.empty((0, 0))
-    pending = np.flatnonzero(length > 0)
+    pending = (length > 0).nonzero()[0]
     pending = pending[np.argsort(bands[pending], kind="stable")]
     left_over, norm, floor = gram.take(pending, 0).take(pending, 1), length[pending], noise[pending]
     for _ in range(2 * p + 2):
@@ -146,8 +152,9 @@ def triangulate(
         if len(pivots):
             beside = -(inverse @ root[: len(pivots), pending[taken]]) @ corner
             corner = np.block([[inverse, beside], [np.zeros(beside.shape[::-1]), corner]])
-        inverse, pivots = corner, np.append(pivots, pending[taken])
-        pending, rank = np.delete(pending, taken), len(pivots)
+        inverse, pivots = corner, np.concatenate([pivots, pending[taken]])
+        pending[taken] = -1
+        pending, rank = pending[pending >= 0], len(pivots)
         if not len(pending) or rank == most:
             break
 
@@ -165,6 +172,6 @@ def triangulate(
         # A column is spent once its remainder is noise, provided that the subtraction above could tell.
         alive = (left_over.diagonal() > floor**2) | (norm * np.sqrt(ROUNDING) > floor)
         pending, norm, floor = pending[alive], norm[alive], floor[alive]
-        left_over = left_over[np.ix_(alive, alive)]
+        left_over = left_over[alive][:, alive]
     balanced = length[pivots, None] * inverse
     return Triangle(root[: len(pivots)], pivots, inverse, np.einsum("ij,ij->j", balanced, balanced))

@@ -146,8 +146,9 @@ def test_the_one_standard_error_rule_takes_a_larger_penalty(scoring):
 
 @each_container
 @pytest.mark.parametrize("cv", [None, 3])
-def test_the_path_holds_the_fit_at_each_penalty(container, cv):
-    X, y = data.regression()
+@pytest.mark.parametrize("n_columns", [6, 20])
+def test_the_path_holds_the_fit_at_each_penalty(container, cv, n_columns):
+    X, y = data.regression(80, n_columns)
     y, weight = np.column_stack([y, np.cos(y)]), 3.0 * (np.arange(len(y)) % 4)
     settings = {"standardize": True, "penalty_factor": np.arange(X.shape[1])}
     path = riata.RidgeCV([1, 100, 0.1], cv=cv, **settings).fit(container(X), y, weight).path_
@@ -156,6 +157,17 @@ def test_the_path_holds_the_fit_at_each_penalty(container, cv):
         assert_allclose(
             path.predict(X)[:, place], riata.Ridge(alpha, **settings).fit(X, y, weight).predict(X)
         )
+
+
+@pytest.mark.parametrize("cv", ["loo", "gcv"])
+@pytest.mark.parametrize("shape", [(40, 3), (8, 20), (2100, 2)])
+def test_many_targets_have_the_mean_of_their_own_errors(shape, cv):
+    X, y = data.regression(*shape)
+    rng = np.random.default_rng(0)
+    y, weight = y[:, None] + rng.normal(size=(len(y), 25)), rng.integers(1, 4, len(y))
+    each = riata.RidgeCV([0.01, 1, 100], cv=cv, store_cv_results=True).fit(X, y, weight).cv_
+    together = riata.RidgeCV([0.01, 1, 100], cv=cv).fit(X, y, weight).cv_
+    assert_allclose([together.mean, together.se], [each.mean, each.se], rtol=1e-10)
 
 
 def test_wide_data_keeps_no_path():

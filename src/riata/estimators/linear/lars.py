@@ -11,7 +11,7 @@ from riata._core.stored import public
 from riata._core.threads import thread_map, using_threads
 from riata.estimators import parameters
 from riata.estimators.documentation import documented
-from riata.estimators.linear.lars_path import as_path, read_lars_training, read_stop
+from riata.estimators.linear.lars_path import as_path, path_cost, read_lars_training, read_stop
 from riata.estimators.linear.origin import restored
 from riata.estimators.linear.training import Training
 from riata.estimators.linear_base import LinearRegressor, regression_attributes
@@ -77,6 +77,7 @@ class LarsModel(LinearRegressor):
             paths = thread_map(
                 lambda fit: trace(sample, fit, l2, stop, lasso=self._lasso, corrected=corrected, or_end=True),
                 range(sample.n_fits),
+                path_cost(training),
             )
         reached = max(knots.alphas[-1] for knots in paths)
         if options.get("max_iter") is not None and reached > stop.alpha:

@@ -13,7 +13,7 @@ from riata.estimators import parameters
 from riata.estimators.documentation import documented
 from riata.estimators.linear.fold_scores import fold_scorer
 from riata.estimators.linear.lars import LarsEN, knot_attributes
-from riata.estimators.linear.lars_path import read_lars_training
+from riata.estimators.linear.lars_path import path_cost, read_lars_training
 from riata.estimators.linear.origin import near_origin
 from riata.estimators.linear.path_search import extend_to_richer
 from riata.estimators.linear.training import read_alphas
@@ -120,7 +120,7 @@ class LarsENCV(LinearRegressor):
         folds = training.folds(self.cv, X, groups, self.random_state)
         training = near_origin(training)
         problem = training.problem(thorough=True, folds=folds)
-        score = fold_scorer(training, self.scoring, LarsEN)
+        score, cost = fold_scorer(training, self.scoring, LarsEN), path_cost(training)
 
         def traced(sample: Sample, l2: float, end: float) -> list[Knots]:
             stop = Stop(end, features=most)
@@ -141,10 +141,14 @@ class LarsENCV(LinearRegressor):
                     [grid] = reach_every_column(grid[None], np.ones(1), problem.whole, max(eps, 1e-3))
                     extend = extend_to_richer
             weights = held_out_weights(folds, training.folded.rows.weight)
-            selection = cross_validate(over_folds(fold_losses, folds), grid, weights, extend)
+            selection = cross_validate(
+                over_folds(fold_losses, folds, len(folds) * len(ridges) * cost), grid, weights, extend
+            )
             l2, curve = float(ridges[selection.setting[0]]), selection.curve
             alpha = float(curve.values[curve.index(rule)])
-            chosen, whole = thread_map(partial(traced, problem.whole, l2), [alpha, curve.values[-1]])
+            chosen, whole = thread_map(
+                partial(traced, problem.whole, l2), [alpha, curve.values[-1]], 2 * cost
+            )
         attributes = knot_attributes(training, chosen, whole)
         self._store(**attributes, l2_=l2, alpha_=alpha, cv_=curve)
         return self

@@ -32,6 +32,12 @@ def read_stop(alpha: Any, fraction: Any, steps: Any, features: Any, names: tuple
     )
 
 
+def path_cost(training: Training) -> float:
+    """About the numbers that every target's path reads, by which to judge whether threads would pay."""
+    X = training.rows.X
+    return float(training.targets.shape[1] * X.size * (1 + min(X.shape) / 4))
+
+
 def as_path(training: Training, knots: Knots) -> Path:
     return Path._of(knots.alphas, restored(training, knots.solution), training, starts_null=not knots.skipped)
 

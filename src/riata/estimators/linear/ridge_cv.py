@@ -227,10 +227,12 @@ class RidgeCV(RidgeModel):
 
     @property
     def path_(self) -> Path:
-        """The models on all rows along decreasing `alphas_`, for tall X of up to 512 columns."""
+        """The models on all rows along decreasing `alphas_`, for X with no more columns than rows."""
         self._require_fitted()
         if self._path_factors is None:
-            raise AttributeError("RidgeCV keeps no path_ for X this wide; use fit_path with l1_ratio=0")
+            raise AttributeError(
+                "RidgeCV keeps no path_ for X this wide, or so many targets; use fit_path with l1_ratio=0"
+            )
         return path_from(self._path_factors)
 
     def _cv_facts(self, curve: Any) -> dict[str, str]:

@@ -10,22 +10,30 @@ from riata.estimators.linear.training import Training
 from riata.linear.solution import Solution
 from riata.linear.spectrum import Spectrum
 
-# The factors hold the square of the columns: at this many they add 2 MiB to a model.
-_MOST_COLUMNS = 512
+# The most numbers that the path may add to a model: 16 MiB.
+_MOST_KEPT = 1 << 21
 
 
 def path_factors(training: Training, spectrum: Spectrum | None, alphas: Floats) -> dict[str, Any] | None:
     """None where they would make the model large. Those of a wide problem would have to include X."""
-    if spectrum is None or not spectrum.problem.tall or len(spectrum.directions) > _MOST_COLUMNS:
+    if spectrum is None or not spectrum.problem.tall:
         return None
     problem, alphas = spectrum.problem, np.sort(alphas)[::-1].copy()
+    (p, rank), n_targets = spectrum.directions.shape, problem.targets.shape[1]
+    if p * min(rank, len(alphas) * n_targets) > _MOST_KEPT:
+        return None
+    factors = spectrum.kept_shares(alphas / training.rows.unit), spectrum.projections, spectrum.directions
+    if len(alphas) * n_targets < rank:
+        # The coefficients are fewer than the directions, so each model is a direction of its own.
+        coef = spectrum.coef(alphas[:, None] / training.rows.unit).reshape(-1, p)
+        factors = (
+            np.eye(len(alphas)).repeat(n_targets, 0),
+            np.tile(np.eye(n_targets), (len(alphas), 1)),
+            coef.T,
+        )
     return {
         "alphas": alphas,
-        "factors": (
-            spectrum.kept_shares(alphas / training.rows.unit),
-            spectrum.projections,
-            spectrum.directions,
-        ),
+        "factors": factors,
         "columns": (problem.target_mean, problem.mean, problem.deviation),
         "learnt": training.learnt,
         "standardized": training.settings.standardize,

@@ -1,7 +1,7 @@
 """Choose ridge's penalty: in one pass over the rows, or by refitting in folds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from riata.estimators.linear.ridge import Ridge
 from riata.estimators.linear.ridge_training import ridge_problem
 from riata.estimators.linear.training import Training
 from riata.linear.ridge_folds import FoldPaths
-from riata.linear.ridge_leave_out import leave_out
+from riata.linear.ridge_leave_out import LeftOut, leave_out
 from riata.linear.ridge_problem import RidgeProblem
 from riata.linear.spectrum import Spectrum
 from riata.selection.curve import CVCurve
@@ -51,16 +51,6 @@ def search_folds(
     return selection.curve, max(paths.errors, default=0)
 
 
-@dataclass(frozen=True)
-class _Pass:
-    """As `LeftOut`, but of any loss, and with what `cv_results_` shows in place of the errors."""
-
-    losses: Floats
-    fold_weights: Floats
-    se: Floats
-    results: Floats | None
-
-
 class OnePass:
     """Leave-one-out or generalised cross-validation, which need only the fit on all rows."""
 
@@ -78,9 +68,10 @@ class OnePass:
         self.training, self.spectrum, self.generalised = training, spectrum, generalised
         self.per_target, self.needs_se, self.keep_results = per_target, needs_se, keep_results
         self.loss = None if scoring is None else score_loss(scoring)
-        self._passes: dict[bytes, _Pass] = {}
+        # Their losses are the scorer's, if there is one, and their errors what `cv_results_` shows.
+        self._passes: dict[bytes, LeftOut] = {}
 
-    def _at(self, alphas: Floats) -> _Pass:
+    def _at(self, alphas: Floats) -> LeftOut:
         """Each stretch of the grid is passed over once, however many targets ask for it."""
         key, rows = alphas.tobytes(), self.training.rows
         if key not in self._passes:
@@ -93,13 +84,13 @@ class OnePass:
             )
             if self.loss is None:
                 squares = None if left.errors is None else np.square(left.errors)
-                self._passes[key] = _Pass(left.losses, left.fold_weights, left.se, squares)
+                self._passes[key] = replace(left, errors=squares)
             else:
                 assert left.errors is not None
                 self._passes[key] = self._scored(self.training.targets[:, :, None] - left.errors, self.loss)
         return self._passes[key]
 
-    def _scored(self, predictions: Floats, loss: Callable[..., float]) -> _Pass:
+    def _scored(self, predictions: Floats, loss: Callable[..., float]) -> LeftOut:
         rows, targets, given = self.training.rows, self.training.targets, self.training.scoring_weight
         every = 0 if rows.y.ndim == 1 else slice(None)
         outputs: list[Any] = list(range(targets.shape[1])) if self.per_target else [every]
@@ -122,7 +113,7 @@ class OnePass:
         if self.needs_se and len(usable) > 1:
             spread = jackknife(losses, usable)
             se = spread.std(axis=0) / np.sqrt(len(spread) - 1)
-        return _Pass(whole[None], np.ones(1), se, predictions if self.keep_results else None)
+        return LeftOut(whole[None], np.ones(1), se, predictions if self.keep_results else None)
 
     def _gathered(self, field: str, alphas: Floats) -> Floats:
         """A field of the passes so far, with its last axis in the order of `alphas`."""
@@ -156,7 +147,7 @@ class OnePass:
 
     def results(self, alphas: Floats) -> Floats:
         """Each given row's squared errors, or its predictions under a scorer; NaN if it has no weight."""
-        rows, results = self.training.rows, self._gathered("results", alphas)
+        rows, results = self.training.rows, self._gathered("errors", alphas)
         if rows.kept is not None:
             results, kept = np.full((len(self.training.y), *results.shape[1:]), np.nan), results
             results[rows.kept] = kept
