@@ -304,3 +304,20 @@ def test_a_radius_whose_neighbours_cannot_fit_in_memory_is_refused_at_once():
             print(error)
     """)
     assert "39,999,800,000 neighbours that radius takes in would need about 596.0 GiB" in message
+
+
+@given(
+    n=st.integers(1, 700),
+    levels=st.sampled_from([1, 2, 5, 10**6]),
+    jitter=st.sampled_from([0, 1e-9, 1e-6, 1e-4]),
+    share=st.floats(0, 1),
+    metric=st.sampled_from(["euclidean", "cityblock", "chebyshev", "cosine"]),
+    seed=st.integers(0, 99),
+)
+def test_a_plain_mean_takes_just_the_nearest_rows_without_measuring_them(n, levels, jitter, share, metric, seed):
+    random, k = np.random.default_rng(seed), 1 + int(share**3 * (n - 1))
+    X = random.integers(levels, size=(n + 20, 9)) + random.normal(0, jitter, (n + 20, 9))
+    X[random.integers(n + 20, size=seed % 3)] *= 1e30
+    model = riata.KNeighborsRegressor(k, metric=metric).fit(X[:n], np.eye(n))
+    taken = np.nonzero(model.predict(X[-30:]) > 0.5 / k)[1].reshape(-1, k)
+    assert_array_equal(taken, np.sort(model.kneighbors(X[-30:], return_distance=False)))

@@ -69,6 +69,28 @@ cdef inline float bisected(const float* values, int32_t n, int32_t k, float low)
     return high
 
 
+cdef inline float kth(const float* values, int32_t n, int32_t k, float low) noexcept nogil:
+    return ranked(values, n, k) if n <= RANKED else bisected(values, n, k, low)
+
+
+cdef inline int32_t put_sure_last(Doubt* doubt, int32_t k) noexcept nogil:
+    """Of a final list, move back the rows that are surely among the k nearest. Returns the others' count.
+
+    Those are the rows that are surely nearer than as many as must be dropped. The bounds are then spoilt.
+    """
+    cdef int32_t i, n = doubt.count, n_unsure = 0
+    if n <= k:
+        return 0
+    for i in range(n):
+        doubt.floors[i] = -doubt.floors[i]
+    cdef double edge = <double>doubt.own.low - doubt.own.high - kth(doubt.floors, n, n - k, -doubt.cut)
+    for i in range(n):
+        if not doubt.ceilings[i] < edge:
+            doubt.rows[i], doubt.rows[n_unsure] = doubt.rows[n_unsure], doubt.rows[i]
+            n_unsure += 1
+    return n_unsure
+
+
 cdef inline void thin(Doubt* doubt, int32_t k) noexcept nogil:
     """Lower the cut to about the k-th ceiling, and drop the rows beyond it. With k = 0, keep them all."""
     cdef int32_t i, kept = 0, n = doubt.count
@@ -78,7 +100,7 @@ cdef inline void thin(Doubt* doubt, int32_t k) noexcept nogil:
     cdef float floor, cut
     if not 0 < k < n:
         return
-    cut = ranked(ceilings, n, k) if n <= RANKED else bisected(ceilings, n, k, -doubt.own.high)
+    cut = kth(ceilings, n, k, -doubt.own.high)
     lower_cut(doubt, <double>cut + doubt.own.high)
     cut = doubt.cut
     for i in range(n):

@@ -11,8 +11,9 @@ from libc.stdint cimport int32_t, uint64_t
 from riata._core._workspace cimport Workspace
 from riata._core.bits cimport lowest_bit
 from riata._core.vector cimport prefetch
-from riata.neighbors._doubt cimport RANKED, Doubt, lower_cut, ranked, thin
+from riata.neighbors._doubt cimport RANKED, Doubt, lower_cut, put_sure_last, ranked, thin
 from riata.neighbors._metric cimport CHEBYSHEV, EUCLIDEAN, MANHATTAN, Kind
+from riata.neighbors._pool cimport offer
 from riata.neighbors._rough cimport Rounding, Square
 from riata.neighbors._rows cimport Rows
 from riata.neighbors._scan cimport Scanner, less_twice, passing_bits
@@ -144,6 +145,19 @@ cdef class Passage(Workspace):
         doubt.count = 0
         return self.scanner.pool.close(query)
 
+    cdef int finish(self, Py_ssize_t query) except -1 nogil:
+        cdef Doubt* doubt = &self.doubts[query]
+        cdef int32_t i, n_unsure
+        thin(doubt, self.k)
+        self.scanner.pool.open(query)
+        n_unsure = doubt.count
+        if self.scanner.pool.as_set and not self.scanner.pool.count:
+            n_unsure = put_sure_last(doubt, self.k)
+        for i in range(n_unsure, doubt.count):
+            offer(self.scanner.pool, 0, doubt.rows[i])
+        self.scanner.check_all(query, doubt.rows, n_unsure)
+        return self.scanner.pool.close(query)
+
     cdef int note(
         self, Py_ssize_t query, const float* low, const float* products, Py_ssize_t start
     ) except -1 nogil:
@@ -240,5 +254,4 @@ cdef class Panels(Workspace):
                 else:
                     passage.meet(EUCLIDEAN, self.values + i * self.size, i * PANEL)
             for i in range(scanner.queries.n_rows):
-                thin(&passage.doubts[i], passage.k)
-                passage.measure(i)
+                passage.finish(i)

@@ -27,6 +27,8 @@ cdef class Found(Pool):
     cdef bint limited
     # Whether only the k best are wanted.
     cdef bint ranks
+    # Whether it matters only which rows those are. One that is sure of its place may then get the key 0.
+    cdef bint as_set
 
     cdef double limit_of(self, Py_ssize_t query) noexcept nogil
     cdef void open(self, Py_ssize_t query) noexcept nogil

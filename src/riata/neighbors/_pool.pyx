@@ -122,9 +122,10 @@ cdef class Nearest(Found):
     cdef double[:, ::1] distance
     cdef Py_ssize_t[:, ::1] index
 
-    def __init__(self, Py_ssize_t n_queries, limit, Py_ssize_t k, bint squared):
+    def __init__(self, Py_ssize_t n_queries, limit, Py_ssize_t k, bint squared, bint as_set=False):
         cdef Py_ssize_t query
         self.limit, self.limited, self.ranks = limit, limit is not None, True
+        self.as_set = as_set
         self.distances, self.rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.intp)
         self.distance, self.index = self.distances, self.rows
         Pool.__init__(self, k, squared)

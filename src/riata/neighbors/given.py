@@ -60,7 +60,7 @@ class GivenSearch(Search):
     def own_queries(self, *, leave_out: bool = True) -> Queries:
         return Queries(unpacked(self.rows, self.width), np.arange(self.n_rows), leave_out)
 
-    def nearest(self, queries: Queries, k: int, consume: Consumer) -> None:
+    def nearest(self, queries: Queries, k: int, consume: Consumer, as_set: bool = False) -> None:
         def require_enough(numbers: Any, distances: Floats, rows: Any) -> None:
             if queries.limit is None and (short := rows[:, -1] < 0).any():
                 raise ValueError(

@@ -105,13 +105,13 @@ class Search:
             some = queries if len(queries) <= _MOST_ORDERED else queries[start : start + _MOST_ORDERED]
             _share_out(*self._ordered(some), size, cost, run)
 
-    def nearest(self, queries: Queries, k: int, consume: Consumer) -> None:
-        """Hand over each query's k nearest rows, in blocks."""
-        unit, squared = self.unit, self.squared
+    def nearest(self, queries: Queries, k: int, consume: Consumer, as_set: bool = False) -> None:
+        """Hand over each query's k nearest rows, in blocks. `as_set` voids their order and distances."""
+        unit, as_set = self.unit, as_set and queries.limit is None and not queries.leave_out
 
         def run(some: Queries) -> None:
             limit = None if some.limit is None else some.limit * unit
-            found = Nearest(len(some.numbers), limit, k + some.leave_out, squared)
+            found = Nearest(len(some.numbers), limit, k + some.leave_out, self.squared, as_set)
             self._find(some, k + some.leave_out, found)
             distances, rows = found.distances, found.rows
             if some.leave_out:
@@ -137,7 +137,7 @@ class Search:
             self.nearest(queries, min(k, most), take_complete)
             queries, k = queries[np.flatnonzero(crowded[queries.numbers])], k * _GROWTH
 
-    def gathered(self, queries: Queries, k: int, answer: Answer) -> Sequence[NDArray[Any]]:
+    def gathered(self, queries: Queries, k: int, answer: Answer, as_set: bool = False) -> Sequence[NDArray[Any]]:
         """The arrays that `answer` makes of each block's k nearest rows, joined by query number."""
         results: list[Sequence[NDArray[Any]]] = []
 
@@ -152,7 +152,7 @@ class Search:
             for result, part in zip(results[0], parts, strict=True):
                 result[numbers] = part
 
-        self.nearest(queries, k, keep)
+        self.nearest(queries, k, keep, as_set)
         return results[0]
 
     def all_nearest(self, queries: Queries, k: int) -> Sequence[NDArray[Any]]:

@@ -42,7 +42,12 @@ class Averaging(NeighborModel):
             index, queries = self._queries(X)
             k, weights = self._count(index, queries), read_weights(self.weights)
             counts = np.array([k])
-            return index.gathered(queries, k, lambda *found: [f(weights, counts, *found) for f in averages])
+            return index.gathered(
+                queries,
+                k,
+                lambda *found: [average(weights, counts, *found) for average in averages],
+                as_set=weights == "uniform",
+            )
 
 
 class Regressing(MultiTargetRegressor, Averaging):
