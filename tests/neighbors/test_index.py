@@ -314,7 +314,9 @@ def test_a_radius_whose_neighbours_cannot_fit_in_memory_is_refused_at_once():
     metric=st.sampled_from(["euclidean", "cityblock", "chebyshev", "cosine"]),
     seed=st.integers(0, 99),
 )
-def test_a_plain_mean_takes_just_the_nearest_rows_without_measuring_them(n, levels, jitter, share, metric, seed):
+def test_a_plain_mean_takes_just_the_nearest_rows_without_measuring_them(
+    n, levels, jitter, share, metric, seed
+):
     random, k = np.random.default_rng(seed), 1 + int(share**3 * (n - 1))
     X = random.integers(levels, size=(n + 20, 9)) + random.normal(0, jitter, (n + 20, 9))
     X[random.integers(n + 20, size=seed % 3)] *= 1e30

@@ -6,7 +6,9 @@ class Found:
 class Nearest(Found):
     distances: Floats
     rows: Indices
-    def __init__(self, n_queries: int, limit: Floats | None, k: int, squared: bool, as_set: bool = False) -> None: ...
+    def __init__(
+        self, n_queries: int, limit: Floats | None, k: int, squared: bool, as_set: bool = False
+    ) -> None: ...
 
 class Within(Found):
     def __init__(self, limit: Floats, own: Indices, n_rows: int, squared: bool) -> None: ...

@@ -137,7 +137,9 @@ class Search:
             self.nearest(queries, min(k, most), take_complete)
             queries, k = queries[np.flatnonzero(crowded[queries.numbers])], k * _GROWTH
 
-    def gathered(self, queries: Queries, k: int, answer: Answer, as_set: bool = False) -> Sequence[NDArray[Any]]:
+    def gathered(
+        self, queries: Queries, k: int, answer: Answer, as_set: bool = False
+    ) -> Sequence[NDArray[Any]]:
         """The arrays that `answer` makes of each block's k nearest rows, joined by query number."""
         results: list[Sequence[NDArray[Any]]] = []
 
