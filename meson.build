@@ -38,7 +38,8 @@ common_flags = compiler.get_supported_arguments('-fno-math-errno', '-fno-trappin
 # Each package lists its kernels here and in its __init__.py, which loads them at one level.
 kernels = {
   '_core': [
-    '_workspace', '_buffer', '_affine', '_design', '_sketch', '_dense', '_sparse', '_sparse_rows', '_moments',
+    '_workspace', '_buffer', '_affine', '_design', '_sketch', '_dense', '_sparse', '_sparse_rows',
+    '_sparse_products', '_moments',
   ],
   'linear': [
     '_quadratic', '_cholesky', '_screen', '_working_set', '_descent', '_path',

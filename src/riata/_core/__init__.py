@@ -12,5 +12,6 @@ load_kernels(
     "_dense",
     "_sparse",
     "_sparse_rows",
+    "_sparse_products",
     "_moments",
 )

@@ -10,6 +10,7 @@ from riata._core._dense import DenseDesign
 from riata._core._moments import column_sums
 from riata._core._sketch import Sketch
 from riata._core._sparse import SparseDesign
+from riata._core._sparse_products import SparseProducts
 from riata._core._sparse_rows import SparseRows
 from riata._core.arrays import Floats, Matrix
 from riata._core.compressed import canonical
@@ -17,7 +18,7 @@ from riata._core.threads import pieces, thread_map
 
 # A sparse column is not centred, which costs digits once its mean lies many deviations from zero. Then it
 # is filled in and shifted: readily if it is fairly full, and otherwise only when the digits are at stake.
-_FAR, _VERY_FAR, _FAIRLY_FULL = 32, 1e5, 0.5
+FAR, _VERY_FAR, _FAIRLY_FULL = 32, 1e5, 0.5
 # Products of two columns must neither overflow nor underflow.
 _SPREAD_LIMIT = 1e150
 
@@ -92,12 +93,13 @@ class DesignMatrix:
         self.X, self._shift = columns, np.zeros(X.shape[1]) if shift is None else shift
         if shift is not None:
             columns = _shifted(columns, shift)
-        self.kernel = SparseDesign(
+        self._stored = (
             np.ascontiguousarray(columns.data),
             np.ascontiguousarray(columns.indices, dtype=np.int32),
             columns.indptr.astype(np.int64),
             X.shape[0],
         )
+        self.kernel = SparseDesign(*self._stored)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The kernel does not travel to a worker, so it makes its own."""
@@ -106,6 +108,10 @@ class DesignMatrix:
         DesignMatrix.__init__(self, X, centred=centred, names=names, shift=shift)
         if "_sketch_centre" in state:
             self.prepare_screening(state["_sketch_centre"])
+
+    def sparse_products(self, count: int) -> SparseProducts:
+        """Products of the shifted columns of a sparse matrix with this many vectors."""
+        return SparseProducts(*self._stored, count)
 
     def view(self, weight: Floats) -> "View":
         """The columns as rows with these weights, which sum to one, see them."""
@@ -126,7 +132,7 @@ class DesignMatrix:
         assert isinstance(self.X, sparse.csc_array)
         design, (mean, variance) = self, self.kernel.moments(weight)
         require_usable(self.X, mean * (variance > 0), variance, self.names)
-        far = np.flatnonzero(mean * mean > _FAR**2 * variance) if self.centred else np.empty(0, np.intp)
+        far = np.flatnonzero(mean * mean > FAR**2 * variance) if self.centred else np.empty(0, np.intp)
         full = self.X.indptr[far + 1] - self.X.indptr[far] >= _FAIRLY_FULL * len(weight)
         far = far[full | ((variance[far] > 0) & (mean[far] ** 2 > _VERY_FAR**2 * variance[far]))]
         if len(far):

@@ -25,7 +25,11 @@ class GlmSample(RowSample):
         if self.family.coupled:
             self.n_fits, self.n_outputs = 1, self.targets.shape[1]
 
-    def _loss_and_offset(self, outputs: Indices) -> tuple[Loss, Floats]:
+    def outputs(self, fit: int) -> Indices:
+        """A class that this sample never sees has no finite intercept, so it is left out of the fit."""
+        return np.flatnonzero(self.weight @ self.targets) if self.family.coupled else np.array([fit])
+
+    def loss_and_offset(self, outputs: Indices) -> tuple[Loss, Floats]:
         assert self.family.loss is not None
         offset = np.zeros((len(outputs), len(self.weight)))
         if self.offset is not None:
@@ -34,14 +38,12 @@ class GlmSample(RowSample):
         return self.family.loss(np.ascontiguousarray(targets), self.weight), offset
 
     def linearise(self, fit: int, outputs: Indices, link: Floats) -> tuple[float, Floats, Floats]:
-        loss, offset = self._loss_and_offset(outputs if self.family.coupled else np.array([fit]))
+        loss, offset = self.loss_and_offset(outputs if self.family.coupled else np.array([fit]))
         return loss.probe(offset + link, offset)[:3]
 
     def start(self, fit: int, screened: bool, *_: Any, **__: Any) -> Start:
-        mean = self.weight @ self.targets
-        # A class that this sample never sees has no finite intercept, so it is left out of the fit.
-        outputs = np.flatnonzero(mean) if self.family.coupled else np.array([fit])
-        loss, offset = self._loss_and_offset(outputs)
+        mean, outputs = self.weight @ self.targets, self.outputs(fit)
+        loss, offset = self.loss_and_offset(outputs)
         width = len(self.centre)
         # The offset's level belongs in the intercept's first guess, however large it is.
         level = offset @ self.weight if self.settings.fit_intercept else np.zeros(len(outputs))

@@ -15,6 +15,7 @@ from riata.linear._unpack import unpack
 from riata.linear.audit import ROUNDING_GAP, audited, hides_directions
 from riata.linear.problem import RowSample, Sample, Start
 from riata.linear.ridge_problem import Mask
+from riata.linear.smooth.path import SmoothPath, is_smooth
 from riata.linear.solution import ABSENT, Solution, joined
 
 # No ridge penalty zeroes a coefficient, so a ridge grid starts where this much lasso would, as in glmnet.
@@ -77,8 +78,9 @@ class PathFit:
 
     def __init__(self, sample: Sample, l1_ratio: float, warm: Floats | None = None) -> None:
         self.sample, self.l1_ratio, self.warm = sample, l1_ratio, warm
+        self._smooth = SmoothPath(sample) if l1_ratio == 0 and is_smooth(sample) else None
         # The first fit is kept ready. Later ones are made when needed, so that memory stays that of one.
-        self._ready: tuple[Start, float] | None = self._begin(0)
+        self._ready = None if self._smooth else self._begin(0)
 
     def _begin(self, fit: int) -> tuple[Start, float]:
         start = self.sample.start(fit, screened=self.l1_ratio > 0)
@@ -97,6 +99,8 @@ class PathFit:
 
     def level(self) -> float:
         """The smallest l1 penalty that zeroes every penalised coefficient."""
+        if self._smooth:
+            return self._smooth.level()
         assert self._ready is not None
         others = thread_map(
             lambda fit: self._begin(fit)[1], range(1, self.sample.n_fits), self.sample.cost(0)
@@ -105,6 +109,8 @@ class PathFit:
 
     def solve(self, alphas: Floats, relax: Sequence[float] = (0.0,)) -> list[Solution]:
         """The path along decreasing `alphas`, once for each blend with the unpenalised refit."""
+        if self._smooth and not any(relax) and (solution := self._smooth.solve(alphas, self.warm)):
+            return [solution] * len(relax)
         ready, self._ready = self._ready, None
         l1, l2 = alphas * self.l1_ratio, alphas * (1 - self.l1_ratio)
         hidden = None if self.sample.quadratic else hides_directions(self.sample, l1, l2)

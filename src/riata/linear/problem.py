@@ -157,7 +157,7 @@ class RowSample(Sample):
 
     def __init__(self, problem: "Problem", fold: Fold | None) -> None:
         self.weight = problem.shares(fold)
-        self.design, centre, mean, variance = problem.design.view(self.weight)
+        self.design, centre, self.mean, variance = problem.design.view(self.weight)
         # Folds start from the whole sample's design, so that they seldom need one of their own.
         if fold is None:
             problem.design = self.design
@@ -165,7 +165,7 @@ class RowSample(Sample):
         reach = np.inf if self.settings.fit_intercept else 0
         self.lower, self.upper = np.append(self.lower, -reach), np.append(self.upper, reach)
         self.l1_factor, self.l2_factor = np.append(self.l1_factor, 0), np.append(self.l2_factor, 0)
-        self.length = np.append(np.sqrt(variance + mean * mean), 1)
+        self.length = np.append(np.sqrt(variance + self.mean * self.mean), 1)
         self.n_fits, self.pass_size = problem.targets.shape[1], problem.X.size
 
     def null_residual(self, fit: int) -> tuple[Floats, float]:
