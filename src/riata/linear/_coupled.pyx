@@ -34,6 +34,9 @@ cdef class CoupledRows(RowQuadratic):
     # Each row's largest a and the sum of its others, which give Σa − a without cancellation.
     cdef double* top
     cdef double* rest
+    # What moves have yet to add to every output's residual, as a multiple of its a. `refresh` settles it.
+    cdef double* owed
+    cdef bint owes
     cdef double* mixed
     cdef double* boost
     cdef double* table
@@ -59,7 +62,8 @@ cdef class CoupledRows(RowQuadratic):
         for j in range(width):
             self.place[j] = -1
         self.top, self.rest = self.doubles(self.n_rows), self.doubles(self.n_rows)
-        self.boost = self.doubles(self.n_rows)
+        self.boost, self.owed = self.doubles(self.n_rows), self.doubles(self.n_rows)
+        fill(self.owed, 0, self.n_rows)
         self.reweigh()
         self.thin(0)
 
@@ -176,23 +180,36 @@ cdef class CoupledRows(RowQuadratic):
                     out[self.members[b] * stride + self.members[a]] = block[b * step + a]
         return 0
 
-    cdef void move(self, Py_ssize_t slot, double step) noexcept nogil:
-        cdef Py_ssize_t i, k, n = self.n_rows, own = self.output[slot] * n
-        cdef double* change = self.mixed
+    cdef double pull(self, Py_ssize_t slot) noexcept nogil:
+        if not self.owes:
+            return RowQuadratic.pull(self, slot)
+        cdef Py_ssize_t i, own = self.output[slot] * self.n_rows
         cdef const int32_t* rows = self.entry_rows
-        cdef Py_ssize_t count = self.design.extract(self.columns(slot, 1), self.entry_rows, change)
+        cdef Py_ssize_t count = self.design.extract(self.columns(slot, 1), self.entry_rows, self.mixed)
         for i in range(count):
-            change[i] *= step * self.weight[own + rows[i]]
-            self.residual[own + rows[i]] -= change[i]
-            change[i] *= self.inverse_total[rows[i]]
-        for k in range(self.n_outputs):
-            if count == n:
+            self.mixed[i] *= self.residual[own + rows[i]] + self.owed[rows[i]] * self.weight[own + rows[i]]
+        return total(self.mixed, count)
+
+    cdef void move(self, Py_ssize_t slot, double step) noexcept nogil:
+        cdef Py_ssize_t i, own = self.output[slot] * self.n_rows
+        cdef const int32_t* rows = self.entry_rows
+        cdef Py_ssize_t count = self.design.extract(self.columns(slot, 1), self.entry_rows, self.mixed)
+        cdef double change
+        for i in range(count):
+            change = step * self.mixed[i] * self.weight[own + rows[i]]
+            self.residual[own + rows[i]] -= change
+            self.owed[rows[i]] += change * self.inverse_total[rows[i]]
+        self.fresh, self.owes = False, True
+
+    cdef void refresh(self) noexcept nogil:
+        cdef Py_ssize_t i, k, n = self.n_rows
+        if self.owes:
+            for k in range(self.n_outputs):
                 for i in range(n):
-                    self.residual[k * n + i] += change[i] * self.weight[k * n + i]
-            else:
-                for i in range(count):
-                    self.residual[k * n + rows[i]] += change[i] * self.weight[k * n + rows[i]]
-        self.fresh = False
+                    self.residual[k * n + i] += self.owed[i] * self.weight[k * n + i]
+            fill(self.owed, 0, n)
+        self.owes = False
+        RowQuadratic.refresh(self)
 
     cdef bint worth_sharing(self, Py_ssize_t count) noexcept nogil:
         return self.design.has_slabs and count > self.n_distinct * max(
