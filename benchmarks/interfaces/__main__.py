@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from benchmarks.interfaces.inputs import KINDS, Input, make_input
+from benchmarks.interfaces.inputs import KINDS, MANY, SPARSE, Input, make_input
 from benchmarks.interfaces.pairs import Pair, pairs
 
 SMALL = 100
@@ -49,11 +49,11 @@ def best_time(call: Callable[[], Any], seconds: float) -> float:
 def takes(model: Any, kind: str) -> bool:
     model = model.estimator if isinstance(model, GridSearchCV) else model
     tags = get_tags(model)
-    if kind == "many":
-        return is_classifier(model) or tags.target_tags.multi_output
+    if kind in MANY and not (is_classifier(model) or tags.target_tags.multi_output):
+        return False
     if kind == "weights":
         return has_fit_parameter(model, "sample_weight")
-    return kind != "sparse" or tags.input_tags.sparse
+    return kind not in SPARSE or tags.input_tags.sparse
 
 
 def times_of(model: Any, data: Input, seconds: float) -> tuple[dict[str, float], float]:
@@ -67,12 +67,18 @@ def times_of(model: Any, data: Input, seconds: float) -> tuple[dict[str, float],
     return times, model.score(data.X_new[:2000], data.y_new[:2000]) if hasattr(model, "score") else 0
 
 
-def measure(pair: Pair, size: str, kind: str, rows: int, seconds: float) -> Iterator[Timing]:
-    data = make_input(kind, rows, is_classifier(pair.ours))
-    ours, our_score = times_of(clone(pair.ours), data, seconds)
-    theirs, their_score = times_of(clone(pair.theirs), data, seconds)
-    if sum(theirs.values()) > WORTH_WORKERS and "n_jobs" in pair.theirs.get_params():
-        parallel, _ = times_of(clone(pair.theirs).set_params(n_jobs=-1), data, seconds)
+def prepared(model: Any, members: int | None) -> Any:
+    model = clone(model)
+    return model.set_params(n_estimators=members) if members and hasattr(model, "n_estimators") else model
+
+
+def measure(pair: Pair, size: str, kind: str, arguments: argparse.Namespace) -> Iterator[Timing]:
+    rows, seconds = SMALL if size == "small" else arguments.rows or pair.large(kind), arguments.seconds
+    data = make_input(kind, rows, is_classifier(pair.ours), arguments.new_rows)
+    ours, our_score = times_of(prepared(pair.ours, arguments.members), data, seconds)
+    theirs, their_score = times_of(peer := prepared(pair.theirs, arguments.members), data, seconds)
+    if sum(theirs.values()) > WORTH_WORKERS and "n_jobs" in peer.get_params():
+        parallel, _ = times_of(clone(peer).set_params(n_jobs=-1), data, seconds)
         theirs = {call: min(time, parallel[call]) for call, time in theirs.items()}
     timings = [
         Timing(pair.name, size, kind, call, ours[call], theirs[call]) for call in ours if call in theirs
@@ -114,6 +120,8 @@ def main() -> None:
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--sizes", nargs="+", choices=["small", "large"], default=["small", "large"])
     parser.add_argument("--rows", type=int, help="the large size, in place of each model's own")
+    parser.add_argument("--new-rows", type=int, default=200_000, help="the most rows to predict")
+    parser.add_argument("--members", type=int, help="the size of an ensemble, in place of its default")
     parser.add_argument("--seconds", type=float, default=0.04, help="how long to keep repeating a fit")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -124,13 +132,7 @@ def main() -> None:
         for size in arguments.sizes
         for kind in arguments.kinds
         if takes(pair.ours, kind) and takes(pair.theirs, kind)
-        for timing in measure(
-            pair,
-            size,
-            kind,
-            SMALL if size == "small" else arguments.rows or pair.large(kind),
-            arguments.seconds,
-        )
+        for timing in measure(pair, size, kind, arguments)
     ]
     report(timings)
 

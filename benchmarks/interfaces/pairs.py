@@ -21,6 +21,8 @@ class Pair(NamedTuple):
     sparse_rows: int = 50_000
 
     def large(self, kind: str) -> int:
+        if kind == "text":
+            return min(self.rows, self.sparse_rows) // 10
         if kind == "many":
             return self.rows // 5
         return min(self.rows, self.sparse_rows) if kind == "sparse" else self.rows
