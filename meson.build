@@ -52,7 +52,7 @@ kernels = {
   ],
   'neighbors': [
     '_copy', '_pool', '_rows', '_grow', '_walk', '_rough', '_scan', '_panels', '_stages', '_averages',
-    '_local', '_single', '_sliding',
+    '_local', '_single', '_sliding', '_proxies',
   ],
   'trees': ['_columns', '_search', '_splitter', '_grow', '_boost', '_walk'],
   'neural': ['_product', '_inputs', '_forward', '_backward', '_trainer'],

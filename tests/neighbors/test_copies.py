@@ -1,4 +1,4 @@
-"""Repeated rows share their local fits, and get the answers of fits made one by one."""
+"""Equal and nearly equal rows are fitted quickly, and get the answers of fits made one by one."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.model_selection import PredefinedSplit
 
 from riata import LocalRegression, LocalRegressionCV
-from riata.neighbors import local
+from riata.neighbors import line, local
 from riata.neighbors.copies import kinds_of
 from tests.support.neighbors import KERNELS
 
@@ -101,3 +101,45 @@ def test_whole_weights_get_the_grid_and_the_losses_of_the_repeated_rows(width, h
     repeated = LocalRegressionCV(cv=PredefinedSplit(fold[rows])).fit(X[rows], y[rows])
     assert_array_equal(weighted.cv_.values, repeated.cv_.values)
     assert_allclose(weighted.cv_.mean, repeated.cv_.mean, rtol=1e-6)
+
+
+@given(
+    n=st.integers(20, 500),
+    levels=st.integers(1, 6),
+    jitter=st.sampled_from([0, 1e-9, 1e-5, 1e-2]),
+    offset=st.sampled_from([1, 1.7e9]),
+    degree=st.integers(0, 2),
+    kernel=st.sampled_from(["tricube", "epanechnikov"]),
+    kind=st.sampled_from(["span", "n_neighbors", "bandwidth"]),
+    share=st.floats(0.1, 0.99),
+    heaviest=st.sampled_from([1, 4]),
+    seed=st.integers(0, 99),
+)
+def test_proxies_of_tight_clusters_give_the_direct_fits(
+    n, levels, jitter, offset, degree, kernel, kind, share, heaviest, seed, monkeypatch
+):
+    monkeypatch.setattr(line.Line, "_repays_proxies", lambda *_: True)
+    random = np.random.default_rng(seed)
+    X, new = np.split(
+        offset + random.integers(levels, size=(n + 30, 1)) + random.normal(0, jitter, (n + 30, 1)), [n]
+    )
+    y, weight = 1e3 + random.normal(size=(n, 2)), random.integers(heaviest, size=n) + 1
+    size = {"span": share, "n_neighbors": int((n - 1) * share), "bandwidth": 3 * share}[kind]
+    fast, direct = (
+        LocalRegressionCV(degree=degree, kernel=kernel, **{kind.rstrip("s") + "s": [size]}).fit(
+            rows, y, weight
+        )
+        for rows in (X, sparse.csr_array(X))
+    )
+    assert_allclose(fast.cv_.fold_losses, direct.cv_.fold_losses, rtol=1e-6, atol=1e-8)
+    assert_allclose(fast.df_, direct.df_, rtol=1e-6)
+    assert_allclose(fast.predict(new), direct.predict(sparse.csr_array(new)), rtol=1e-9)
+    assert_allclose(fast.residual_df_, direct.residual_df_, rtol=1e-6, atol=1e-6)
+    assert_allclose(fast.slopes(new), direct.slopes(sparse.csr_array(new)), rtol=1e-5, atol=1e-6)
+
+
+def test_leave_one_out_on_tight_clusters_makes_few_direct_fits(direct_fits):
+    random = np.random.default_rng(0)
+    X = random.integers(5, size=(4000, 1)) + random.normal(0, 1e-3, (4000, 1))
+    LocalRegressionCV([0.25, 0.3, 0.35]).fit(X, random.normal(size=4000))
+    assert sum(direct_fits) < 40

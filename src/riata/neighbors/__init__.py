@@ -17,4 +17,5 @@ load_kernels(
     "_local",
     "_single",
     "_sliding",
+    "_proxies",
 )

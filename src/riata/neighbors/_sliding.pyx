@@ -4,14 +4,15 @@ On either side of a query the kernel is a polynomial, so the normal equations ar
 moments Σ tᵐ and Σ tᵐ·y of the rows on that side, and those change by a row or so from one query to the
 next. They are taken about a nearby anchor, in units of the radius, and begun afresh whenever the query
 has moved a quarter of it; so |t| ≤ 1.5 and little cancels. A query whose equations are ill-conditioned
-gets NaN, and is left to the direct fit.
+gets NaN, and is left to a slower way.
 """
 
 from libc.math cimport NAN, fabs
 
 from riata._core._workspace cimport Workspace
 from riata._core.vector cimport fill, larger, smaller
-from riata.neighbors._kernels cimport EPANECHNIKOV, TRICUBE, UNIFORM, most_amplification
+from riata.neighbors._equations cimport Equations, solve
+from riata.neighbors._kernels cimport EPANECHNIKOV, TRICUBE, UNIFORM
 
 cdef enum:
     # The squared tricube has degree 18, and products of quadratic terms add 4.
@@ -128,68 +129,32 @@ cdef class Slider(Workspace):
         for row in range(low, high):
             self.move(row, &self.sides[row >= middle], 1)
 
-    cdef bint solve(
+    cdef bint fit_at(
         self, double q, double radius, Py_ssize_t own, bint leave_out, double* out, Py_ssize_t n_out
     ) noexcept nogil:
-        """Write the value, variance, weight on row `own` and slope, if the equations can be trusted."""
+        """Combine the moments into the equations at q, and `solve` them."""
         cdef double polynomial[10]
         cdef double squared[19]
-        cdef double sums[5]
-        cdef double squares[5]
-        cdef double right[3]
-        cdef double terms[5]
-        cdef double lower[3][3]
-        cdef double dual[3]
-        cdef Py_ssize_t i, j, m, side, n = self.degree + 1
-        cdef double sign, total, tau = (q - self.anchor) / self.unit, ratio = self.unit / radius
-        cdef double influence = 0, own_weight = self.count[own] * self.trust[own] if own >= 0 else 0
+        cdef Equations given
+        cdef Py_ssize_t j, side, n = self.degree + 1
+        cdef double sign, term, tau = (q - self.anchor) / self.unit, ratio = self.unit / radius
+        given.at, given.unit, given.level = tau, self.unit, self.level
+        given.own_weight = self.count[own] * self.trust[own] if own >= 0 else 0
+        term = -given.own_weight if leave_out else 0
         for j in range(5):
-            sums[j], squares[j], terms[j] = 0, 0, terms[j - 1] * tau if j else 1
-        fill(right, 0, 3)
+            given.sums[j], given.squares[j], term = term, 0, term * tau
+        for j in range(3):
+            given.right[j] = given.sums[j] * (self.y[own] - self.level) if leave_out else 0
+            given.least[j] = TRUSTED * self.added_weight
         for side in range(2):
             sign = ratio if side else -ratio
             kernel_polynomial(self.kernel, -sign * tau, sign, polynomial)
-            combine(polynomial, self.length, self.sides[side].weight, 2 * n - 1, sums)
-            combine(polynomial, self.length, self.sides[side].target, n, right)
+            combine(polynomial, self.length, self.sides[side].weight, 2 * n - 1, given.sums)
+            combine(polynomial, self.length, self.sides[side].target, n, given.right)
             if self.detailed:
                 multiply(polynomial, self.length, polynomial, self.length, squared)
-                combine(squared, 2 * self.length - 1, self.sides[side].square, 2 * n - 1, squares)
-        if leave_out:
-            for j in range(5):
-                sums[j] -= own_weight * terms[j]
-            for j in range(3):
-                right[j] -= own_weight * terms[j] * (self.y[own] - self.level)
-        # L·D·Lᵀ of the Hankel matrix of sums, with D on the diagonal.
-        for i in range(n):
-            dual[i] = terms[i]
-            for j in range(i + 1):
-                total = sums[i + j]
-                for m in range(j):
-                    total -= lower[i][m] * lower[j][m] * lower[m][m]
-                lower[i][j] = total if j == i else total / lower[j][j]
-            if not lower[i][i] > TRUSTED * self.added_weight:
-                return False
-            for j in range(i):
-                right[i] -= lower[i][j] * right[j]
-                dual[i] -= lower[i][j] * dual[j]
-        for i in range(n - 1, -1, -1):
-            right[i] /= lower[i][i]
-            dual[i] /= lower[i][i]
-            for j in range(i + 1, n):
-                right[i] -= lower[j][i] * right[j]
-                dual[i] -= lower[j][i] * dual[j]
-            influence += dual[i] * terms[i]
-        out[0] = self.level + (right[0] + tau * (right[1] + tau * right[2]) if n == 3 else (
-            right[0] + tau * right[1] if n == 2 else right[0]
-        ))
-        if self.detailed:
-            out[1], out[2] = 0, influence * own_weight
-            for i in range(n):
-                for j in range(n):
-                    out[1] += dual[i] * dual[j] * squares[i + j]
-        if n_out > 3:
-            out[3] = ((right[1] if n > 1 else 0) + (2 * tau * right[2] if n > 2 else 0)) / self.unit
-        return influence <= most_amplification()
+                combine(squared, 2 * self.length - 1, self.sides[side].square, 2 * n - 1, given.squares)
+        return solve(&given, n, out, n_out)
 
     def fit(
         self, const double[::1] queries, const double[::1] radii, double mass, Py_ssize_t first_own,
@@ -201,7 +166,7 @@ cdef class Slider(Workspace):
         """
         cdef Py_ssize_t i, row, n = self.x.shape[0], low = 0, middle = 0, high = 0
         cdef Py_ssize_t old_low, old_middle, old_high
-        cdef bint fresh = False, closed = self.kernel == UNIFORM
+        cdef bint tied, fresh = False, closed = self.kernel == UNIFORM
         cdef const double* x = &self.x[0]
         cdef double q, radius
         self.detailed = out.shape[1] > 1
@@ -231,7 +196,8 @@ cdef class Slider(Workspace):
                     self.restart(q, radius, low, middle, high)
                     self.tick(40 * (high - low))
                     fresh = True
-                if (closed and mass < 1e300 and not fabs(self.mass - mass) <= 1e-12 * mass) or not self.solve(
+                tied = closed and mass < 1e300 and not fabs(self.mass - mass) <= 1e-12 * mass
+                if tied or not self.fit_at(
                     q, radius, first_own + i if first_own >= 0 else -1, leave_out, &out[i, 0], out.shape[1]
                 ):
                     out[i, 0] = NAN

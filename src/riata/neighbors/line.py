@@ -1,16 +1,21 @@
-"""Local fits along one column, by sliding moments."""
+"""Local fits along one column, by sliding moments, or by proxies of the rows where those fail."""
 
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
 from riata._core.arrays import Floats, Indices
 from riata._core.threads import pieces, thread_map
+from riata.neighbors._proxies import Proxies
 from riata.neighbors._sliding import Slider, window_radii
+from riata.neighbors.averages import KERNELS
 from riata.neighbors.window import Window
 
 # One query costs about as much as reading this many numbers.
 _QUERY_COST = 200
+# A query by proxies costs as much as a direct fit of this many rows, and making them that many for each row.
+_PROXY_ROWS, _MAKING_ROWS = 200, 30
 
 
 @dataclass(frozen=True)
@@ -71,3 +76,26 @@ class Line:
         cost = _QUERY_COST * len(queries)
         tasks = [(target, span) for target in range(out.shape[1]) for span in pieces(len(queries), cost)]
         thread_map(run, tasks, cost * out.shape[1])
+        for target in range(0 if KERNELS[kernel] == "uniform" else out.shape[1]):
+            failed = np.flatnonzero(np.isnan(out[:, target, 0])[order])
+            if len(failed) and self._repays_proxies(queries[failed], radii[failed]):
+                y, own = self.targets[target], failed if x is None else np.full(len(failed), -1)
+                given = self.x, y, self.count, trusts[target % len(trusts)], degree, kernel
+                proxies, fits = Proxies(*given, np.median(y)), np.zeros((len(failed), out.shape[2]))
+                _fit_by_proxies(proxies, queries[failed], radii[failed], own, leave_out, fits)
+                out[order[failed], target] = fits
+
+    def _repays_proxies(self, queries: Floats, radii: Floats) -> bool:
+        """Of rising queries, of which equal ones would share a direct fit."""
+        first = np.flatnonzero(np.diff(queries, prepend=-np.inf))
+        low, high = np.searchsorted(self.x, [(queries - radii)[first], (queries + radii)[first]])
+        return bool((high - low).sum() > _PROXY_ROWS * len(queries) + _MAKING_ROWS * len(self.x))
+
+
+def _fit_by_proxies(
+    proxies: Proxies, queries: Floats, radii: Floats, own: Indices, leave_out: bool, out: Floats
+) -> None:
+    def run(some: slice) -> None:
+        proxies.fit(queries[some], radii[some], own[some], leave_out, out[some])
+
+    thread_map(run, starmap(slice, pieces(len(queries), 20 * _QUERY_COST * len(queries))))
