@@ -50,9 +50,18 @@ def _fewer_targets(targets: Floats, projections: Floats) -> tuple[Floats, Floats
 
 
 def leave_out(
-    spectrum: Spectrum, alphas: Floats, *, generalised: bool, per_target: bool, keep_errors: bool
+    spectrum: Spectrum,
+    alphas: Floats,
+    *,
+    usual_count: int,
+    generalised: bool,
+    per_target: bool,
+    keep_errors: bool,
 ) -> LeftOut:
-    """Leave out each row in turn, with all its weight. `generalised` gives all rows the mean leverage."""
+    """Leave out each row in turn, with all its weight. `generalised` gives all rows the mean leverage.
+
+    Many rows are pooled into folds, cut for a `usual_count` of alphas so that stretches of a grid agree.
+    """
     problem = spectrum.problem
     targets, projections = problem.targets, spectrum.projections
     if targets.shape[1] > spectrum.rank + _WORTH_TURNING and not (per_target or keep_errors):
@@ -90,7 +99,7 @@ def leave_out(
     def run(span: Span) -> tuple[Floats, Floats]:
         return kernel.over(spectrum.scores(span), span[0], by_row, errors)
 
-    width = max(len(spectrum.directions), n_targets * len(alphas))
+    width = max(len(spectrum.directions), n_targets * usual_count)
     parts = thread_map(run, blocks(0, n, width), n * width * (2 + (spectrum.rank + len(alphas)) / 16))
     counted, sums = np.concatenate([part[0] for part in parts]), np.array([part[1] for part in parts])
     if by_row is None:

@@ -78,6 +78,7 @@ class OnePass:
             left = leave_out(
                 self.spectrum,
                 alphas / rows.unit,
+                usual_count=len(np.frombuffer(next(iter(self._passes), key))),
                 generalised=self.generalised,
                 per_target=self.per_target,
                 keep_errors=self.keep_results or self.loss is not None,
