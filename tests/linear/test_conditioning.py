@@ -164,3 +164,24 @@ def test_all_the_levels_of_categories_need_no_factorisation_of_the_rows(containe
     assert found.dual_gap.max() <= 1e-6
     if family == "gaussian":
         assert Objective(X, y).violation(found.alphas[-1], found.coef[-1]) < 1e-5
+
+
+@pytest.mark.parametrize("narrowness", [1e-5, 1e-7, 1e-9])
+def test_lars_ends_at_least_squares_on_columns_that_nearly_repeat(narrowness):
+    x, difference = np.random.default_rng(0).normal(size=(2, 200))
+    X, y = np.column_stack([x, x + narrowness * difference]), x + difference
+    assert riata.LassoLars(0).fit(X, y).score(X, y) > 1 - 1e-9
+
+
+@pytest.mark.parametrize("seed", [5, 8, 11])
+def test_a_relaxed_fit_on_times_is_the_unpenalised_fit_of_the_penalised_support(seed):
+    rng = np.random.default_rng(seed)
+    start, duration = data.UNIX_TIME + 3e7 * rng.random(500), 60 * rng.random(500)
+    X = np.column_stack([start, start + duration, rng.normal(size=(500, 4))])
+    score = duration / 10 + X[:, 2] + rng.logistic(size=500)
+    y = np.digitize(score, np.quantile(score, [1 / 3, 2 / 3]))
+    penalised, relaxed = (riata.LogisticRegression(l1_ratio=1, relax=relax).fit(X, y) for relax in (0, 1))
+    used = penalised.coef_ != 0
+    assert ((relaxed.coef_ != 0) == used).all()
+    pull = (np.eye(3)[y] - relaxed.predict_proba(X)).T @ (X - X.mean(axis=0)) / X.std(axis=0) / len(y)
+    assert np.abs(pull[used]).max() < 1e-3

@@ -249,3 +249,10 @@ cdef class NewtonSolver(PathSolver):
                 self.caution = 0.2 * self.caution if self.caution > LAST_CAUTION else 0
                 self.wasted_steps = INFINITY
         return 0
+
+
+class Stopping:
+    """For the solvers in Python, which stop by the same rules."""
+
+    objective_share, runaway_move = OBJECTIVE_SHARE, RUNAWAY_MOVE
+    runaway_gain, runaway_steps = RUNAWAY_GAIN, RUNAWAY_STEPS

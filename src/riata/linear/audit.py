@@ -24,11 +24,11 @@ from riata.linear.triangle import ROUNDING
 
 #: A gap under this share of the null loss is rounding, whatever `tol` asks.
 ROUNDING_GAP = 1e-12
-# A gain under this share of `tol` is not worth another pass over the rows.
-_SHARE_OF_TOL = 0.01
-# A lasso penalty above this share of its column's length times the target's makes the huge coefficients of a
-# hidden direction cost more than they could gain. So does a ridge penalty above that share's square.
-_FAINT_PENALTY = 1e-4
+#: A gain under this share of `tol` is not worth another pass over the rows.
+SHARE_OF_TOL = 0.01
+#: A lasso penalty above this share of its column's length times the target's makes the huge coefficients of a
+#: hidden direction cost more than they could gain. So does a ridge penalty above that share's square.
+FAINT_PENALTY = 1e-4
 # The condition number of a Gram matrix from which the descent's damping slows it to a halt.
 _FAINT_GROWTH = 1e10
 # The search for hidden directions costs a Gram matrix, so it takes no more columns than this.
@@ -57,7 +57,7 @@ def hides_directions(sample: Sample, l1: Floats, l2: Floats, among: Indices | No
     if not sample.has_rows:
         return None
     p = len(sample.deviation)
-    reach, spread = _FAINT_PENALTY * sample.length[:p], _target_spread(sample)
+    reach, spread = FAINT_PENALTY * sample.length[:p], _target_spread(sample)
     l1_factor, l2_factor = sample.l1_factor[:p], sample.l2_factor[:p]
     faint = (l2[-1] * l2_factor < reach * reach) & (l1[-1] * l1_factor < spread * reach)
     columns = np.flatnonzero(faint) if among is None else among[faint[among]]
@@ -85,6 +85,22 @@ def _pulls(X: Matrix, residual: Floats) -> Floats:
     if not isinstance(X, np.ndarray):
         return np.asarray(residual @ X)
     return np.asarray(sum(residual[:, top:end] @ X[top:end] for top, end in blocks(0, *X.shape)))
+
+
+def hessian_roots(residual: Floats, curvature: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """For each row, a B with BᵀB the loss's Hessian there, and a z with Bᵀz its residual.
+
+    Several outputs are the classes of one model, and their `curvature` is the weight times the chance.
+    """
+    if curvature.shape[1] == 1:
+        root = np.sqrt(curvature)
+        return root[:, :, None], np.divide(residual, root, out=np.zeros_like(root), where=root > 0)
+    chance, same = np.maximum(curvature / weight[:, None], _LEAST_CHANCE), np.eye(curvature.shape[1])
+    chance /= chance.sum(axis=1, keepdims=True)
+    root, mixing = np.sqrt(weight[:, None] * chance), -chance[:, None, :] * (1 - same)
+    # Rows that sum to zero keep the classes exactly dependent, even where one chance is nearly 1.
+    mixing -= mixing.sum(axis=2, keepdims=True) * same
+    return root[:, :, None] * mixing, residual / root
 
 
 class _Newton:
@@ -126,23 +142,6 @@ class _Newton:
         margin += ROUNDING * size * (np.sqrt(2 * null_loss) + np.sum(np.abs(coef) @ size))
         return np.flatnonzero(((coef != 0) | (pull + margin > self.lasso[:-1])).any(axis=0))
 
-    def _roots(self, rows: Indices) -> tuple[Floats, Floats]:
-        """For each row, a B with BᵀB the loss's Hessian there, and a z with Bᵀz its residual."""
-        residual = self.residual[:, rows].T
-        if len(self.outputs) == 1:
-            root = np.sqrt(self.curvature[:, rows].T)
-            return root[:, :, None], np.divide(residual, root, out=np.zeros_like(root), where=root > 0)
-        weight = self.sample.weight[rows, None]
-        chance = np.maximum(
-            self.sample.targets[np.ix_(rows, self.outputs)] - residual / weight, _LEAST_CHANCE
-        )
-        chance /= chance.sum(axis=1, keepdims=True)
-        root = np.sqrt(weight * chance)
-        mixing = -chance[:, None, :] * (1 - np.eye(len(self.outputs)))
-        # Rows that sum to zero keep the classes exactly dependent, even where one chance is nearly 1.
-        mixing -= mixing.sum(axis=2, keepdims=True) * np.eye(len(self.outputs))
-        return root[:, :, None] * mixing, residual / root
-
     def _triangle(self, columns: Indices) -> Floats:
         """The R of the quadratic model's rows, on these columns and the intercept, with its target last."""
         X, count = self.sample.X, len(self.outputs)
@@ -153,7 +152,9 @@ class _Newton:
             rows = self.rows[top : top + height]
             block = X[np.ix_(rows, columns)] if isinstance(X, np.ndarray) else X[rows].toarray()
             block = np.column_stack([block - self.centre[columns], np.ones(len(rows))])
-            root, target = self._roots(rows)
+            root, target = hessian_roots(
+                self.residual[:, rows].T, self.curvature[:, rows].T, self.sample.weight[rows]
+            )
             model = (root[..., None] * block[:, None, None, :]).reshape(target.size, -1)
             stacked = np.vstack([triangle, np.column_stack([model, target.ravel()])])
             triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
@@ -172,6 +173,13 @@ class _Newton:
         end = self.coef.copy()
         end[:, places] = found.coef.reshape(count, -1)
         return end, found.gain, found.reached
+
+    def keep_zeros_of(self, penalised: Floats) -> None:
+        held = (penalised == 0) & np.append(self.sample.l1_factor[: self.p] > 0, False)
+        self.lower[held] = self.upper[held] = 0
+        if self.coef[held].any():
+            self.objective = np.inf
+        self.consider(penalised)
 
     def consider(self, coef: Floats) -> None:
         self._accept_if_lower(coef, self._link(coef))
@@ -196,7 +204,7 @@ class _Newton:
 
 def _finished(newton: _Newton, old: Solution, null_loss: float) -> Solution:
     tol = max(newton.sample.settings.tol, ROUNDING_GAP)
-    enough, gap = max(_SHARE_OF_TOL * tol, ROUNDING_GAP) * null_loss, old.gap.item()
+    enough, gap = max(SHARE_OF_TOL * tol, ROUNDING_GAP) * null_loss, old.gap.item()
     for _ in range(_MOST_STEPS):
         columns = newton.columns_in_doubt(null_loss, enough)
         size = len(columns) * len(newton.outputs)
@@ -228,18 +236,16 @@ def audited(
     suspect: Mask,
     penalties: tuple[Floats, Floats],
     null_loss: float,
-    *,
-    relaxed: bool = False,
+    relaxing: Solution | None = None,
 ) -> Solution:
-    """One fit's path, with its `suspect` models finished. A `relaxed` one keeps its penalised zeros."""
+    """One fit's path, with its `suspect` models finished. One that is `relaxing` another keeps its zeros."""
     p, parts, done = len(sample.deviation), list[Solution](), 0
     for index in suspect.nonzero()[0].tolist() if null_loss > 0 else ():
         part = solution.part(index, index + 1)
         coef = _with_level(part, sample.centre[:p])[outputs]
         newton = _Newton(sample, fit, outputs, coef, penalties[0][index], penalties[1][index])
-        if relaxed:
-            held = (coef == 0) & np.append(sample.l1_factor[:p] > 0, False)
-            newton.lower[held] = newton.upper[held] = 0
+        if relaxing is not None:
+            newton.keep_zeros_of(_with_level(relaxing.part(index, index + 1), newton.centre)[outputs])
         elif parts and done == index:
             # Where the solver has lost its way, the last finished model is the nearer start.
             newton.consider(_with_level(parts[-1], newton.centre)[outputs])

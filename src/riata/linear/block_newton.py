@@ -12,6 +12,7 @@ import numpy as np
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.threads import checkpoint
+from riata.linear._newton import Stopping
 from riata.linear._path import Outcome, PathSolver
 from riata.linear._quadratic import GramQuadratic
 from riata.linear._working_set import WorkingSet
@@ -27,8 +28,6 @@ _MODEL_ROUNDS = 1000
 # The share of its promised decrease that a step must deliver. Refusing one costs a pass, so it is low.
 _SUFFICIENT = 1e-2
 _SHORTEST_STEP = 1e-30
-# These mean what their namesakes in `_newton.pyx` do.
-_OBJECTIVE_SHARE, _RUNAWAY_MOVE, _RUNAWAY_GAIN, _RUNAWAY_STEPS = 1e-3, 0.5, 1e-6, 4
 
 
 @dataclass(frozen=True)
@@ -217,11 +216,16 @@ class BlockNewton:
             self.here, self.coef = there, point
             # No loss is negative, so the objective is a bound too.
             gap = max(min(objective, there.divergence + model_gap if length == 1 else inf) - self.rounding, 0)
-            moving = can_separate and there.move > _RUNAWAY_MOVE
-            runaway = runaway + 1 if moving and before - objective < _RUNAWAY_GAIN * self.null_loss else 0
-            if runaway >= _RUNAWAY_STEPS:
+            moving = can_separate and there.move > Stopping.runaway_move
+            runaway = (
+                runaway + 1 if moving and before - objective < Stopping.runaway_gain * self.null_loss else 0
+            )
+            if runaway >= Stopping.runaway_steps:
                 return gap, turn, Outcome.SEPARATED
-            if gap <= (goal if can_separate else min(goal, _OBJECTIVE_SHARE * objective)) and not moving:
+            if (
+                gap <= (goal if can_separate else min(goal, Stopping.objective_share * objective))
+                and not moving
+            ):
                 break
         return gap, turn, Outcome.SOLVED
 

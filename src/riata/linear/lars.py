@@ -12,7 +12,7 @@ from riata._core.arrays import Floats, Indices
 from riata.linear import problem
 from riata.linear._lars import LarsSolver
 from riata.linear._working_set import GramLimitError
-from riata.linear.audit import audited
+from riata.linear.audit import ROUNDING_GAP, audited
 from riata.linear.path import PathFit, harvest
 from riata.linear.problem import RowSample, Sample
 from riata.linear.solution import Solution, interpolate
@@ -99,7 +99,7 @@ def _follow(sample: Sample, fit: int, l2: float, most_norm: float, lasso: bool, 
         return None
     alphas, solution = harvest(sample, start)
     entered = start.solver.coordinates()[active]
-    if lasso and not solution.gap[-1, 0] <= WORST_GAP:
+    if lasso and not solution.gap[-1, 0] <= ROUNDING_GAP:
         # A column that nearly repeats an active one never enters, but the last model must not lack it.
         last, penalties = np.arange(len(alphas)) == len(alphas) - 1, (alphas, np.full(len(alphas), l2))
         solution = audited(sample, fit, start.outputs, solution, last, penalties, start.solver.null_loss)

@@ -1,4 +1,4 @@
-"""Grids of penalties, and the elastic-net solutions along them."""
+"""The elastic-net solutions along a grid of penalties."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -18,10 +18,6 @@ from riata.linear.ridge_problem import Mask
 from riata.linear.smooth.path import SmoothPath, is_smooth
 from riata.linear.solution import ABSENT, Solution, joined
 
-# No ridge penalty zeroes a coefficient, so a ridge grid starts where this much lasso would, as in glmnet.
-_RIDGE_AS_L1_RATIO = 1e-3
-# A grid is too short for a column if it ends this many times above where the column's own grid would.
-_SHUT_OUT = 30
 # Penalties solved between looks at the memory that the path will need. Fewer would cost short paths time.
 _STRETCH = 256
 # What the solver keeps for each penalty, beside the coefficients.
@@ -35,39 +31,6 @@ _ROUNDS_BEFORE_AUDIT = 20
 
 #: What a solver keeps: penalties, solutions by slot, gaps, sweeps and outcomes.
 Kept = tuple[Floats, Floats, Floats, Indices, Indices]
-
-
-def penalty_grid(level: float, l1_ratio: float, count: int, eps: float) -> Floats:
-    """A geometric grid down from the smallest penalty whose l1 part reaches `level`."""
-    # With nothing to explain, every penalty gives the same model.
-    largest = level / (l1_ratio or _RIDGE_AS_L1_RATIO) if level > 0 else 1.0
-    return np.asarray(largest * eps ** (np.arange(count) / max(count - 1, 1)))
-
-
-def reach_every_column(grids: Floats, l1_ratios: Floats, sample: Sample, eps: float) -> Floats:
-    """Lengthen grids, one to a row, whose last penalty would still shut out a column of small units.
-
-    The first penalty is set by the column of largest units, and the lasso's part grows with y's units
-    while the ridge's does not. So a grid can end on a plateau, with its best value far beyond.
-    """
-    p = len(sample.deviation)
-    penalised = (sample.deviation > 0) & (sample.l1_factor[:p] > 0)
-    if not penalised.any():
-        return grids
-    shifted = sample.targets - sample.targets[np.argmax(sample.weight)]
-    spread = np.sqrt(sample.weight @ np.square(shifted - sample.weight @ shifted))
-    deviation = sample.deviation[penalised]
-    spread = spread[spread > 0].min(initial=np.inf)
-    # The penalties under which every column's strongest possible pull, or its curvature, has a say.
-    lasso = spread * np.min(deviation / sample.l1_factor[:p][penalised])
-    ridge = (1 if sample.quadratic else spread**2) * np.min(deviation**2 / sample.l2_factor[:p][penalised])
-    with np.errstate(divide="ignore"):
-        needed = np.minimum(_SHUT_OUT * eps * lasso / l1_ratios, 1e3 * eps * ridge / (1 - l1_ratios))
-    short = np.maximum(np.min(needed / grids[:, -1]), 1e-30)
-    if not short < 1:
-        return grids
-    count = int(np.clip(-np.log10(short / _SHUT_OUT) * grids.shape[1] / 6, 2, grids.shape[1] + 1))
-    return np.hstack([grids, grids[:, -1:] * (short / _SHUT_OUT) ** (np.arange(1, count + 1) / count)])
 
 
 class PathFit:
@@ -146,11 +109,11 @@ class PathFit:
     def _blends(self, fit: int, start: Start, relax: Sequence[float], hidden: Mask | None) -> list[Solution]:
         kept = start.solver.harvest()
         l1, l2 = kept[0] * self.l1_ratio, kept[0] * (1 - self.l1_ratio)
-        penalised = self._checked(fit, start, kept, (l1, l2), hidden, relaxed=False)
+        penalised = self._checked(fit, start, kept, (l1, l2), hidden)
         if not any(relax):
             return [penalised] * len(relax)
         start.solver.refit(kept[1])
-        refitted = self._checked(fit, start, start.solver.harvest(), (l1, l2), None, relaxed=True)
+        refitted = self._checked(fit, start, start.solver.harvest(), (l1, l2), None, penalised)
         return [penalised.blend(refitted, share) for share in relax]
 
     def _checked(
@@ -160,11 +123,12 @@ class PathFit:
         kept: Kept,
         penalties: tuple[Floats, Floats],
         hidden: Mask | None,
-        relaxed: bool,
+        relaxing: Solution | None = None,
     ) -> Solution:
         """The solver's models, finished on the rows where nearly dependent columns may have misled it."""
         sample, (_, by_slot, gap, _, outcomes) = self.sample, kept
         solution = _as_solution(sample, start, *kept[1:])
+        relaxed = relaxing is not None
         paid = (0 * penalties[0], 0 * penalties[1]) if relaxed else penalties
         # The classes of one model are always dependent, so its faint pivots say nothing.
         coupled = sample.n_outputs > 1
@@ -179,11 +143,12 @@ class PathFit:
             suspect &= unfinished if confirmed is None else unfinished | confirmed
         if hidden is not None:
             suspect |= ((hidden & unwatched) | unfinished) & (outcomes != _SEPARATED)
+        if relaxing is not None:
+            # The solver refits its own support, which an audit of the penalised model may have changed.
+            suspect |= _zeros_differ(sample, solution, relaxing)
         if sample.has_rows and suspect.any():
             null_loss = start.solver.null_loss
-            solution = audited(
-                sample, fit, start.outputs, solution, suspect, paid, null_loss, relaxed=relaxed
-            )
+            solution = audited(sample, fit, start.outputs, solution, suspect, paid, null_loss, relaxing)
         if coupled:
             _centre_classes(sample, start.outputs, solution, penalties[0])
         return solution
@@ -193,6 +158,12 @@ def harvest(sample: Sample, start: Start) -> tuple[Floats, Solution]:
     """The penalties and solutions that the solver has kept."""
     kept = start.solver.harvest()
     return kept[0], _as_solution(sample, start, *kept[1:])
+
+
+def _zeros_differ(sample: Sample, one: Solution, other: Solution) -> Mask:
+    support = np.union1d(one.support, other.support)
+    differ = (one.over(support) == 0) != (other.over(support) == 0)
+    return np.asarray((differ & (sample.l1_factor[support] > 0)).any(axis=(1, 2)))
 
 
 def _centre_classes(sample: Sample, outputs: Indices, solution: Solution, l1: Floats) -> None:

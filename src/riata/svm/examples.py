@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from riata._core.arrays import Floats, Indices, Matrix
+from riata._core.collinear import Correlations
 from riata._core.design import DesignMatrix
 from riata._core.threads import pieces, thread_map
 from riata.svm._rows import DenseRows, SparseRows, sparse_column_sums
@@ -92,6 +93,9 @@ class Examples:
         """A dense copy of a part of the centred rows."""
         part = self.X[rows, columns]
         return (part if isinstance(part, np.ndarray) else part.toarray()) - self.centre[columns]
+
+    def correlations(self, columns: Indices) -> Correlations:
+        return Correlations(self.X, self.share, columns, self.centre, self.widths)
 
     def move_origin(self, origin: Floats) -> None:
         self._centre_on(origin - self.shift)

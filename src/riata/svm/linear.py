@@ -6,12 +6,12 @@ from math import inf
 import numpy as np
 
 from riata._core.arrays import Floats
+from riata._core.collinear import LOST, Correlations
 from riata._core.threads import checkpoint, interruptible
 from riata.svm._machine import Machine
 from riata.svm._newton import Newton
 from riata.svm._sweeps import Sweeps
 from riata.svm.axes import Turned, solve_narrowed, turnable
-from riata.svm.collinear import Correlations
 from riata.svm.examples import Examples
 from riata.svm.hessian import STIFFEST, Hessian, largest_system
 from riata.svm.objective import HARMLESS_GAP, ROUNDING_GAP, Answer, InseparableError, Objective, relative_gap
@@ -93,7 +93,7 @@ class LinearSolver:
 
     @cached_property
     def _correlations(self) -> Correlations:
-        return Correlations(self.examples, turnable(self.examples))
+        return self.examples.correlations(turnable(self.examples))
 
     def _would_stall(self, objective: Objective) -> bool:
         """Whether an attempt on the columns as they are would be wasted."""
@@ -107,7 +107,11 @@ class LinearSolver:
             return False
         # Turning leaves no more columns than rows, and a system over such rows would be all rounding.
         count = len(self._correlations.columns)
-        return count > examples.n or (count > 1 and self._correlations.are_lost(C * objective.total_weight))
+        return count > examples.n or (count > 1 and self._loses_direction(C * objective.total_weight))
+
+    def _loses_direction(self, total_cost: float) -> bool:
+        """Whether Newton's system loses one to rounding, in spite of the penalty."""
+        return not self._correlations.exceed(LOST - 1 / total_cost / self._correlations.width**2)
 
     def _solve_turned(self, objective: Objective, max_iter: int) -> tuple[Answer, Floats]:
         examples, rounds, mean_scores = self.examples, [0], []

@@ -12,8 +12,10 @@ import numpy as np
 from scipy import linalg
 
 from riata._core.arrays import Floats, Matrix
+from riata.linear._newton import Stopping
 from riata.linear._path import Outcome
 from riata.linear.active_set import minimise
+from riata.linear.audit import FAINT_PENALTY, SHARE_OF_TOL, hessian_roots
 from riata.linear.block_newton import BlockNewton
 from riata.linear.condensed import Condensed, dense_slabs
 from riata.linear.families import Family
@@ -23,18 +25,9 @@ from riata.linear.triangle import ROUNDING
 # A column is nearly dependent if under this share of its length lies outside the earlier columns' span.
 # A larger share would give these dearer steps to fits that need none.
 _FAINT = 1e-5
-# A lasso penalty above this share of its column's length, or a ridge penalty above that squared, makes the
-# huge coefficients of such a direction cost more than they could gain.
-_FAINT_PENALTY = 1e-4
-# A class with a smaller chance counts as having this one, which bounds its rows of the factorisation.
-_LEAST_CHANCE = 1e-12
 # Fewer rows than this in a slab would spend the time on merging.
 _SLAB_ROWS = 4096
-# A gain under this share of the goal is not worth two more passes.
-_SHARE_OF_GOAL = 0.01
 _MOST_HALVINGS = 20
-# Classes are separated if a link still moves by this much in a step that gains next to nothing.
-_RUNAWAY_MOVE = 0.5
 
 
 def has_faint_direction(rows: Condensed, p: int, centred: bool) -> bool:
@@ -56,18 +49,6 @@ def stacked(parts: Sequence[Floats | None]) -> Floats | None:
     return np.asarray(np.linalg.qr(np.vstack(present), mode="r")) if present else None
 
 
-def _roots(family: Family, residual: Floats, curvature: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """For each row, a B with BᵀB the loss's Hessian there, and a z with Bᵀz its residual."""
-    if not family.coupled:
-        root = np.sqrt(curvature)
-        return root[:, :, None], np.divide(residual, root, out=np.zeros_like(root), where=root > 0)
-    chance, same = np.maximum(curvature / weight[:, None], _LEAST_CHANCE), np.eye(curvature.shape[1])
-    root, mixing = np.sqrt(weight[:, None] * chance), -chance[:, None, :] * (1 - same)
-    # Rows that sum to zero keep the classes exactly dependent, even where one chance is nearly 1.
-    mixing -= mixing.sum(axis=2, keepdims=True) * same
-    return root[:, :, None] * mixing, residual / root
-
-
 def step_triangle(
     X: Matrix, targets: Floats, weight: Floats, offset: Floats, family: Family, centre: Floats, point: Floats
 ) -> Floats | None:
@@ -79,7 +60,7 @@ def step_triangle(
         loss = family.loss(np.ascontiguousarray(targets[span].T), weight[span] / total)
         link = np.ascontiguousarray(point @ rows.T + offset[span].T)
         _, residual, curvature, _ = loss.probe(link, np.zeros_like(link))
-        root, target = _roots(family, total * residual.T, total * curvature.T, weight[span])
+        root, target = hessian_roots(total * residual.T, total * curvature.T, weight[span])
         model = (root[..., None] * rows[:, None, None, :]).reshape(target.size, -1)
         result = stacked([result, np.column_stack([model, target.ravel()])])
     return result
@@ -90,7 +71,7 @@ class FactoredNewton(BlockNewton):
 
     def __init__(self, factoring: Callable[[Floats], Floats], length: Floats, *arguments: Any) -> None:
         """`length` is the root mean square of each of one output's centred columns, the intercept's last."""
-        self.factoring, self.reach = factoring, _FAINT_PENALTY * length
+        self.factoring, self.reach = factoring, FAINT_PENALTY * length
         super().__init__(*arguments)
 
     def _solve(self, alpha: float, l1_ratio: float, held: Mask | bool, goal: float) -> tuple[float, int, int]:
@@ -100,7 +81,7 @@ class FactoredNewton(BlockNewton):
             return super()._solve(alpha, l1_ratio, held, goal)
         lower, upper = np.where(held, self.coef, self.lower), np.where(held, self.coef, self.upper)
         can_separate = bool((self.is_column & (upper - lower == inf) & (l1 + l2 == 0)).any())
-        ridge, enough, gap = np.diag(np.sqrt(l2))[l2 > 0], max(_SHARE_OF_GOAL * goal, self.rounding), inf
+        ridge, enough, gap = np.diag(np.sqrt(l2))[l2 > 0], max(SHARE_OF_TOL * goal, self.rounding), inf
 
         def penalty(point: Floats) -> float:
             return float(l1 @ np.abs(point) + l2 @ np.square(point) / 2)
@@ -111,7 +92,7 @@ class FactoredNewton(BlockNewton):
             found = minimise(matrix, np.append(target, -ridge @ self.coef), self.coef, l1, lower, upper)
             gap, point, before = found.gain, found.coef, before + penalty(self.coef)
             if gap <= enough:
-                ran_away = can_separate and self._pass(point).move > _RUNAWAY_MOVE
+                ran_away = can_separate and self._pass(point).move > Stopping.runaway_move
                 return gap, turn, Outcome.SEPARATED if ran_away else Outcome.SOLVED
             for _ in range(_MOST_HALVINGS):
                 there = self._pass(point)

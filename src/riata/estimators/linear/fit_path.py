@@ -8,7 +8,8 @@ from riata.estimators.documentation import documented
 from riata.estimators.linear.path import Path
 from riata.estimators.linear.training import read_alphas, read_training
 from riata.linear.families import FAMILIES
-from riata.linear.path import PathFit, penalty_grid
+from riata.linear.grid import penalty_grid
+from riata.linear.path import PathFit
 
 
 @documented

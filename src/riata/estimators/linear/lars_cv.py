@@ -18,8 +18,8 @@ from riata.estimators.linear.origin import near_origin
 from riata.estimators.linear.path_search import extend_to_richer
 from riata.estimators.linear.training import read_alphas
 from riata.estimators.linear_base import LinearRegressor
+from riata.linear.grid import penalty_grid, reach_every_direction
 from riata.linear.lars import Knots, Stop, trace
-from riata.linear.path import penalty_grid, reach_every_column
 from riata.linear.problem import GRAM_LIMIT, Sample
 from riata.linear.solution import joined
 from riata.selection.curve import RULES
@@ -138,7 +138,10 @@ class LarsENCV(LinearRegressor):
             if isinstance(grid, int):
                 grid = penalty_grid(level, 1.0, grid, eps)
                 if level > 0 and eps < 1:
-                    [grid] = reach_every_column(grid[None], np.ones(1), problem.whole, max(eps, 1e-3))
+                    size = training.n_rows, training.rows.total_weight
+                    [grid] = reach_every_direction(
+                        grid[None], np.ones(1), problem.whole, max(eps, 1e-3), *size
+                    )
                     extend = extend_to_richer
             weights = held_out_weights(folds, training.folded.rows.weight)
             selection = cross_validate(

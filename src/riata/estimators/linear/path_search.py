@@ -13,7 +13,8 @@ from riata.estimators.linear.origin import near_origin, restored
 from riata.estimators.linear.path import Path
 from riata.estimators.linear.training import Training
 from riata.estimators.linear_base import LinearModel
-from riata.linear.path import PathFit, penalty_grid, reach_every_column
+from riata.linear.grid import penalty_grid, reach_every_direction
+from riata.linear.path import PathFit
 from riata.linear.solution import Solution, joined
 from riata.selection.curve import RULES
 from riata.selection.validation import (
@@ -75,7 +76,8 @@ def search_path(
     automatic = isinstance(alphas, int) and alphas > 2 and level > 0 and np.max(eps) < 1
     grid = np.array(grids)
     if automatic:
-        grid = reach_every_column(grid, l1_ratios, problem.whole, max(np.max(eps), 1e-3))
+        size = training.n_rows, training.rows.total_weight
+        grid = reach_every_direction(grid, l1_ratios, problem.whole, max(np.max(eps), 1e-3), *size)
     gaps: list[float] = []
     stretches: dict[Fold, dict[float, list[list[Solution]]]] = {fold: {} for fold in folds}
 

@@ -8,7 +8,6 @@ import numpy as np
 from riata._core.arrays import Floats, Matrix
 from riata.estimators.svm.labelled import Labelled, machines, signs
 from riata.svm.axes import turnable
-from riata.svm.collinear import Correlations
 from riata.svm.examples import Examples
 
 # The grid starts where no score can be far from the null model's, and spans this factor.
@@ -40,12 +39,16 @@ def _reach_of_columns(X: Matrix) -> float:
 
 def _reach_of_differences(data: Labelled, examples: Examples) -> float:
     """The same for combinations of columns. Those unrelated to the classes would only cost time."""
-    targets = np.array([signs(data.rows.y, k) for k in machines(len(data.classes))])
     # With nearly as many columns as rows, some would cancel by chance.
-    correlations = Correlations(examples, turnable(examples)[: examples.n // 2])
-    width = correlations.narrowest_telling(targets, max(examples.n, data.rows.total_weight))
-    whole = float(np.linalg.norm(examples.widths))
-    return _ACTING / _SPAN * min(whole / width, 1 / _NARROWEST) ** 2
+    correlations = examples.correlations(turnable(examples)[: examples.n // 2])
+    if not correlations.have_narrow_direction():
+        return 1
+    targets = np.column_stack([signs(data.rows.y, k) for k in machines(len(data.classes))])
+    coef, _ = correlations.telling(
+        targets - examples.share @ targets, max(examples.n, data.rows.total_weight)
+    )
+    narrowness = float(np.linalg.norm(coef * np.linalg.norm(examples.widths), axis=1).max(initial=0))
+    return _ACTING / _SPAN * min(narrowness, 1 / _NARROWEST) ** 2
 
 
 def automatic_grid(data: Labelled, examples: Examples, count: int) -> Floats:

@@ -11,14 +11,13 @@ import numpy as np
 from riata._core.arrays import Floats
 from riata._core.threads import checkpoint
 from riata.linear._losses import Loss
+from riata.linear._newton import Stopping
 from riata.linear.smooth.columns import Columns
 from riata.linear.smooth.guide import Guide
 
 # A step's equations are solved until their progress falls to this share, or less as the optimum nears.
 _FORCING = 0.05
 _MOST_TURNS, _MOST_STEPS = 300, 100
-# Nearly separable classes have a tiny objective, so the gap must also be under this share of it.
-_OBJECTIVE_SHARE = 1e-3
 # Newton's steps fall short while the classes move apart, so they are stretched by this factor while it pays.
 _STRETCH, _MOST_TRIALS = 1.5, 40
 
@@ -74,7 +73,7 @@ class SmoothNewton:
         for count in range(min(max_iter, _MOST_STEPS) + 1):
             _, residual, weight, _ = self.loss.probe(self.link, self.link * 0)
             curvature, objective = Curvature(weight), self._objective(self.value, self.coef)
-            goal = min(tol * self.null_loss, _OBJECTIVE_SHARE * objective)
+            goal = min(tol * self.null_loss, Stopping.objective_share * objective)
             # The residual as it would be after the intercepts' own step sums to zero, as a dual point must.
             level = curvature.level(residual) * self.columns.gain[-1]
             dual = residual - curvature.times(level[:, None])
