@@ -42,7 +42,7 @@ kernels = {
     '_sparse_products', '_moments',
   ],
   'linear': [
-    '_quadratic', '_cholesky', '_screen', '_working_set', '_descent', '_path',
+    '_quadratic', '_cholesky', '_screen', '_working_set', '_sweeps', '_descent', '_path',
     '_lars', '_direct', '_losses', '_coupled', '_newton', '_chances', '_unpack', '_leave_out', '_evidence',
     '_lapack', '_eigen', '_conjugate',
   ],

@@ -8,6 +8,7 @@ load_kernels(
     "_cholesky",
     "_screen",
     "_working_set",
+    "_sweeps",
     "_descent",
     "_path",
     "_lars",

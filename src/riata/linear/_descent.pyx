@@ -1,51 +1,42 @@
 """Minimise a quadratic model plus a separable penalty over the working set.
 
-Sweeps of soft-thresholding find the support (Friedman, Hastie and Tibshirani 2010, section 2). Between
-them, a Newton step solves on the free coordinates, those where the penalty is smooth. Its equations are
-solved by conjugate gradients: in one round where the Gram form gives a Cholesky factor, in a few where
-that factor is out of date, and with only the diagonal to help on the rows. On sparse rows the sweeps
-work alone for as long as they converge quickly.
+Sweeps of soft-thresholding find the support. Between them, a Newton step solves on the free coordinates,
+those where the penalty is smooth. Its equations are solved by conjugate gradients: in one round where the
+Gram form gives a Cholesky factor, in a few where that factor is out of date, and with only the diagonal to
+help on the rows. On sparse rows the sweeps work alone for as long as they converge quickly.
 """
 
 cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 
 from riata._core.vector cimport add_scaled, copy, dot, fill, larger, smaller
-from riata.linear._gap cimport Iterate, certificate
-from riata.linear._penalty cimport is_free, minimiser, penalty_slope, stay_smooth
+from riata.linear._penalty cimport is_free, penalty_slope, stay_smooth
+from riata.linear._sweeps cimport pull_rounding
 
 # Added to the Newton equations, as a share of their diagonal. Along a flat direction the step is then
 # huge but finite, and ends where a coordinate reaches zero.
 cdef double DAMPING = 1e-12
-# The rounding error of a pull, as a share of the largest sum that can go into it.
-cdef double ROUNDING = 4e-15
 # While the support still changes, an iterative Newton step stops at this share of the gap it began with.
 cdef double ROUGH_SHARE = 0.03
 # Factoring k slots afresh costs about as much as k / this many extra rounds of conjugate gradients.
 cdef double SLOTS_PER_ROUND = 40
-# Sweeps whose gains shrink by no more than this factor do worse than conjugate gradients.
-cdef double SLOW_SWEEP = 0.85
-# The gap is measured again, at half a sweep's cost, once the gains have shrunk by this factor.
-cdef double LONGEST_RUN = 1e-5
 # Rounds that gain nothing before the descent accepts that rounding has the last word.
 cdef int PATIENCE = 5
 
 
 @cython.final
-cdef class Descent(Workspace):
+cdef class Descent(Sweeps):
     """The caller fills `penalty` and calls `adopt` whenever the working set or the model changes.
 
-    `loss` follows the model's value, and `gap` is the duality gap that the last `solve` reached.
+    `gap` is the duality gap that the last `solve` reached.
     """
 
     def __init__(self, WorkingSet working, double null_loss):
         cdef Py_ssize_t n = working.capacity
-        self.working, self.coef, self.model = working, working.coef, working.gram
-        self.loss = self.null_loss = null_loss
+        Sweeps.__init__(self, working, null_loss)
         self.factor = Cholesky(working.gram.capacity)
-        self.penalty = <Penalty*>self.take(n * sizeof(Penalty))
-        self.every, self.free, self.changed = self.indices(n), self.indices(n), self.indices(n)
-        self.norm, self.ridge, self.slope = self.doubles(n), self.doubles(n), self.doubles(n)
+        self.free, self.changed = self.indices(n), self.indices(n)
+        self.ridge, self.slope = self.doubles(n), self.doubles(n)
         self.remainder, self.scaled, self.direction = self.doubles(n), self.doubles(n), self.doubles(n)
         self.product, self.curved, self.step = self.doubles(n), self.doubles(n), self.doubles(n)
         self.image = self.doubles(working.image_capacity)
@@ -68,74 +59,6 @@ cdef class Descent(Workspace):
             self.norm[slot] = sqrt(self.model.curvature[slot])
             self.ridge[slot] = self.penalty[slot].l2 + DAMPING * self.model.curvature[slot]
         return 0
-
-    cdef Certificate certify(
-        self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls
-    ) noexcept nogil:
-        cdef Iterate point = Iterate(self.penalty, self.coef, self.norm, self.noise, self.null_loss)
-        return certificate(point, slots, count, pulls)
-
-    cdef double gap_of(self, const Py_ssize_t* slots, Py_ssize_t count, const double* pulls) noexcept nogil:
-        cdef Certificate part = self.certify(slots, count, pulls)
-        return smaller(part.whole, part.scaled + (1 - part.scale) ** 2 * larger(self.loss, 0))
-
-    cdef void gauge_noise(self) noexcept nogil:
-        """Set `noise`, which times a slot's norm is the rounding error of its pull."""
-        cdef Py_ssize_t slot
-        cdef double size = sqrt(2 * self.null_loss)
-        for slot in range(self.model.size):
-            size += fabs(self.coef[slot]) * self.norm[slot]
-        self.noise = ROUNDING * size
-
-    cdef double present_gap(self) noexcept nogil:
-        self.model.refresh()
-        return larger(0, self.gap_of(self.every, self.model.size, self.model.pulls))
-
-    cdef Py_ssize_t following_intercept(self) noexcept nogil:
-        """The slot of a free intercept whose columns are not centred, or else -1."""
-        if self.working.on_gram or self.working.rows.design.has_slabs or self.working.rows.n_outputs > 1:
-            return -1
-        cdef Py_ssize_t slot = self.working.slot_of[self.working.rows.design.n_columns]
-        return slot if slot >= 0 and self.penalty[slot].upper == INFINITY and self.norm[slot] > 0 else -1
-
-    cdef Py_ssize_t sweep(self, bint held_only) noexcept nogil:
-        """One cyclic pass of soft-thresholding; returns how many coordinates were freed or caught.
-
-        `gain` is then at most what it took off the objective. On sparse rows each step is taken as if the
-        intercept followed it, which centres the column; the intercept itself moves once, at the end.
-        """
-        cdef Py_ssize_t slot, changes = 0, intercept = self.following_intercept()
-        cdef const Penalty* penalty
-        cdef const double* means = NULL
-        cdef double old, new, pull, curvature, mass = 0, mean = 0, lag = 0
-        self.gain = 0
-        if intercept >= 0:
-            means, mass = self.working.rows.weighted_means(intercept), self.model.curvature[intercept]
-            lag = self.model.pull(intercept) / mass
-            self.loss -= 0.5 * mass * lag * lag
-        for slot in range(self.model.size):
-            penalty, old, curvature = self.penalty + slot, self.coef[slot], self.model.curvature[slot]
-            if curvature == 0 or slot == intercept or (held_only and is_free(penalty, old)):
-                continue
-            pull = self.model.pull(slot)
-            if means != NULL:
-                mean = means[slot]
-                pull -= mass * mean * lag
-                curvature = larger(curvature - mass * mean * mean, DAMPING * curvature)
-            if old == 0 and fabs(pull) <= penalty.l1 + self.noise * self.norm[slot]:
-                continue
-            new = minimiser(penalty, pull + curvature * old, curvature)
-            if new != old:
-                self.model.move(slot, new - old)
-                self.coef[slot] = new
-                lag -= mean * (new - old)
-                self.loss -= (new - old) * (pull - 0.5 * curvature * (new - old))
-                self.gain += 0.5 * (curvature + penalty.l2) * (new - old) * (new - old)
-                changes += is_free(penalty, old) != is_free(penalty, new)
-        if lag:
-            self.model.move(intercept, lag)
-            self.coef[intercept] += lag
-        return changes
 
     cdef void jump(self, const double* target) noexcept nogil:
         """Move every coefficient to its target."""
@@ -302,7 +225,7 @@ cdef class Descent(Workspace):
             for i in range(n_caught):
                 bend += overshoot[i] * (self.curved[i] + self.ridge[self.changed[i]] * overshoot[i])
             # Along a flat direction the overshoot is huge, and its bend is what is left after cancellation.
-            gain -= 1e-6 * bend + ROUNDING * reach * reach
+            gain -= 1e-6 * bend + pull_rounding() * reach * reach
             if gain - 0.5 * bend > safe * (rise - 0.5 * safe * curve):
                 break
             length, n_caught = 0.5 * length, 0
@@ -331,24 +254,6 @@ cdef class Descent(Workspace):
             )
         return first >= 0
 
-    cdef bint sweeps_lead(self) noexcept nogil:
-        """Whether to do without Newton steps. Sparse columns seldom overlap enough to slow a sweep."""
-        return not (self.working.on_gram or self.working.rows.design.has_slabs or self.sweeps_are_slow)
-
-    cdef Py_ssize_t sweep_until(self, double share) except -1 nogil:
-        """Sweep until the gain falls to this share of the first, or falls too slowly; returns the count."""
-        cdef Py_ssize_t count = 0
-        cdef double enough = 0, allowed = INFINITY
-        while count == 0 or (self.gain > enough and not self.sweeps_are_slow):
-            self.sweep(False)
-            self.tick(self.model.cost)
-            if count == 0:
-                enough = self.gain * larger(share, LONGEST_RUN)
-            self.sweeps_are_slow = not self.gain < allowed
-            allowed = SLOW_SWEEP * smaller(allowed, 2 * self.gain)
-            count += 1
-        return count
-
     cdef int solve(self, double goal, Py_ssize_t max_sweeps) except -1 nogil:
         """Descend until the gap is under `goal`, `n_sweeps` reaches its limit, or nothing more is gained."""
         cdef Py_ssize_t changes = 1, n_swept = 0
@@ -365,7 +270,7 @@ cdef class Descent(Workspace):
                 if not self.working.on_gram:
                     break
             self.gap = self.present_gap()
-            if self.gap < best_gap or fabs(self.loss - last_loss) > ROUNDING * self.null_loss:
+            if self.gap < best_gap or fabs(self.loss - last_loss) > pull_rounding() * self.null_loss:
                 idle = 0
             idle += 1
             self.sweeps_are_slow |= idle > 1

@@ -8,7 +8,7 @@ Lee, Sun and Saunders (2014), for the method.
 from libc.math cimport INFINITY, fabs
 
 from riata._core.vector cimport add_scaled, clip, copy, dot, larger, long_dot, smaller
-from riata.linear._descent cimport Certificate
+from riata.linear._gap cimport Certificate
 from riata.linear._losses cimport Loss
 from riata.linear._path cimport PENALISED, PathSolver
 from riata.linear._penalty cimport penalty_value
