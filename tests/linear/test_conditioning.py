@@ -185,3 +185,14 @@ def test_a_relaxed_fit_on_times_is_the_unpenalised_fit_of_the_penalised_support(
     assert ((relaxed.coef_ != 0) == used).all()
     pull = (np.eye(3)[y] - relaxed.predict_proba(X)).T @ (X - X.mean(axis=0)) / X.std(axis=0) / len(y)
     assert np.abs(pull[used]).max() < 1e-3
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_row_of_huge_values_on_its_own_side_changes_no_fit(n_classes, sign):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(500, 6))
+    y = np.argsort(np.argsort(X.sum(axis=1) + rng.normal(size=500))) * n_classes // 500
+    X[0], y[0] = sign * 99_999_999, (n_classes - 1) * (sign > 0)
+    found, truth = (riata.LogisticRegression().fit(X[first:], y[first:]) for first in (0, 1))
+    assert_allclose(found.coef_, truth.coef_, atol=5e-3)

@@ -10,6 +10,7 @@ from scipy import sparse, special
 import riata
 from riata.linear import path
 from riata.linear.smooth import path as smooth
+from riata.linear.smooth.newton import SmoothNewton
 from tests.support import data
 from tests.support.storage import DENSE_FORMS, SPARSE_FORMS, left_unchanged
 
@@ -119,3 +120,13 @@ def test_start_and_end_times_among_many_columns_reach_their_difference(container
     tame = np.column_stack([(start - start.mean()) / start.std(), 10 * X[:, 0], X[:, 1:]])
     truth = riata.LogisticRegression(penalty_factor=[0, 2] + [1] * 119, tol=1e-12).fit(tame, y)
     assert_allclose(model.predict_proba(times), truth.predict_proba(tame), atol=2e-3)
+
+
+def test_a_fit_that_stalls_soon_leaves_it_to_the_descent(monkeypatch):
+    X, y = data.classification(1000, 100)
+    steps, find_step = [], SmoothNewton._find_step
+    monkeypatch.setattr(SmoothNewton, "_find_step", lambda *given: steps.append(1) or find_step(*given))
+    monkeypatch.setattr(SmoothNewton, "_take_step", lambda *_: True)
+    model = riata.LogisticRegression().fit(X, y)
+    assert 0 < len(steps) <= 50
+    assert_array_equal(model.coef_, by_descent(lambda: riata.LogisticRegression().fit(X, y)).coef_)

@@ -14,6 +14,7 @@ import numpy as np
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.products import product
 from riata._core.threads import checkpoint, interruptible
+from riata.linear._newton import Stopping
 from riata.linear.active_set import minimise
 from riata.linear.basis import triangle_of
 from riata.linear.problem import GRAM_LIMIT, Sample
@@ -36,8 +37,10 @@ _MOST_SEARCHED = 1024
 _BLOCK_ROWS = 4096
 # Newton's steps for one model, and the shares of a step that are tried.
 _MOST_STEPS, _STEP_SHARES = 50, 0.5 ** np.arange(30)
-# A class with a smaller chance counts as having this one, which bounds its rows of the factorisation.
+# A class counts as having at least this chance, times its residual's square, which bounds a step's target.
 _LEAST_CHANCE = 1e-12
+# The multiples of a step that are tried on rows that run away. The first leaves them no curvature to speak of.
+_STRETCHES = 128, 16, 2
 
 
 def _target_spread(sample: Sample) -> float:
@@ -95,7 +98,8 @@ def hessian_roots(residual: Floats, curvature: Floats, weight: Floats) -> tuple[
     if curvature.shape[1] == 1:
         root = np.sqrt(curvature)
         return root[:, :, None], np.divide(residual, root, out=np.zeros_like(root), where=root > 0)
-    chance, same = np.maximum(curvature / weight[:, None], _LEAST_CHANCE), np.eye(curvature.shape[1])
+    least = _LEAST_CHANCE * np.square(residual / weight[:, None]) + 1e-200
+    chance, same = np.maximum(curvature / weight[:, None], least), np.eye(curvature.shape[1])
     chance /= chance.sum(axis=1, keepdims=True)
     root, mixing = np.sqrt(weight[:, None] * chance), -chance[:, None, :] * (1 - same)
     # Rows that sum to zero keep the classes exactly dependent, even where one chance is nearly 1.
@@ -201,10 +205,23 @@ class _Newton:
                 return True
         return False
 
+    def stretch(self, end: Floats) -> bool:
+        """Go far past `end` if that lowers the objective and some row is still running away.
+
+        The curvature of a row of huge values holds back all the others, though its loss is all but gone.
+        A step then promises next to nothing, however much there is to gain.
+        """
+        step = end - self.coef
+        if self.sample.quadratic or np.abs(self._link(step)[:, self.rows]).max() < Stopping.runaway_move:
+            return False
+        trials = (np.clip(self.coef + times * step, self.lower, self.upper) for times in _STRETCHES)
+        return any(self._accept_if_lower(coef, self._link(coef)) for coef in trials)
+
 
 def _finished(newton: _Newton, old: Solution, null_loss: float) -> Solution:
     tol = max(newton.sample.settings.tol, ROUNDING_GAP)
     enough, gap = max(SHARE_OF_TOL * tol, ROUNDING_GAP) * null_loss, old.gap.item()
+    stretched = False
     for _ in range(_MOST_STEPS):
         columns = newton.columns_in_doubt(null_loss, enough)
         size = len(columns) * len(newton.outputs)
@@ -214,6 +231,8 @@ def _finished(newton: _Newton, old: Solution, null_loss: float) -> Solution:
         if gain <= enough and not newton.moved and (gap <= tol or not reached):
             return old
         gap = min(gain / null_loss, 1) if reached else max(gap, min(gain / null_loss, 1))
+        if stretched := gain <= enough and not stretched and newton.stretch(end):
+            continue
         if gain <= enough or not newton.advance(end) or not reached:
             break
     support = np.flatnonzero(newton.coef[:, :-1].any(axis=0))

@@ -18,6 +18,9 @@ from riata.linear.smooth.guide import Guide
 # A step's equations are solved until their progress falls to this share, or less as the optimum nears.
 _FORCING = 0.05
 _MOST_TURNS, _MOST_STEPS = 300, 100
+# The descent takes over after this many turns in which the gap has not fallen tenfold. A step itself counts
+# as the second number of turns.
+_PATIENCE, _TURNS_PER_STEP = 1500, 30
 # Newton's steps fall short while the classes move apart, so they are stretched by this factor while it pays.
 _STRETCH, _MOST_TRIALS = 1.5, 40
 
@@ -70,6 +73,7 @@ class SmoothNewton:
     def solve(self, ridge: Floats, tol: float, max_iter: int) -> tuple[float, int]:
         """The relative gap, or infinity if it is not under `tol`; and the steps taken."""
         self.ridge, self.slack = ridge, np.divide(0.5, ridge, out=np.zeros_like(ridge), where=ridge > 0)
+        mark, self.idle = inf, 0
         for count in range(min(max_iter, _MOST_STEPS) + 1):
             _, residual, weight, _ = self.loss.probe(self.link, self.link * 0)
             curvature, objective = Curvature(weight), self._objective(self.value, self.coef)
@@ -83,6 +87,11 @@ class SmoothNewton:
                 gap += self.value + self.loss.probe(self.link, dual)[3] + float(np.vdot(dual, self.link))
                 if gap <= goal:
                     return max(gap, 0) / self.null_loss, count
+            if gap < mark / 10:
+                mark, self.idle = gap, 0
+            self.idle += _TURNS_PER_STEP
+            if self.idle > _PATIENCE:
+                break
             step = self._find_step(slope, curvature, goal, objective)
             step[:, -1] += level
             if not self._take_step(step, goal):
@@ -100,6 +109,7 @@ class SmoothNewton:
             if not self._gap_left(remainder) > 0.3 * goal or (turn and self.guide.is_spent):
                 break
             guided = self.guide(remainder)
+            self.idle += 1
             if len(guided) > 1:
                 # Adding one number to every class changes no loss, so the penalty keeps their sum at zero.
                 guided -= guided.mean(axis=0)

@@ -20,6 +20,8 @@ from riata.linear.solution import ABSENT, Solution
 _FEWEST_COLUMNS, _FEWEST_PRODUCTS = 100, 1e5
 # On sparse rows it takes the classes one by one, so that from this size it loses on any number of columns.
 _SPARSE_PRODUCTS = 1e6
+# The gap is the gradient's square over the ridge, so under this one its rounding alone would keep it open.
+_LEAST_RIDGE = 1e-30
 
 
 def is_smooth(sample: Sample) -> TypeGuard[GlmSample]:
@@ -64,7 +66,7 @@ class SmoothPath:
         values, intercept = np.zeros((*shape, p)), np.full(shape, ABSENT)
         gaps, steps = list[float](), list[int]()
         ridge, tol = sample.l2_factor * gain * gain, max(settings.tol, ROUNDING_GAP)
-        if not (gain[:-1].any() and ((alphas[-1] * ridge > 1e-200) == (gain != 0))[:-1].all()):
+        if not (gain[:-1].any() and ((alphas[-1] * ridge > _LEAST_RIDGE) == (gain != 0))[:-1].all()):
             return None
         scores, rough = None, self.columns
         if isinstance(sample.X, np.ndarray):
