@@ -229,14 +229,16 @@ cdef class Objective(Workspace):
         """A model at its best intercept and then its best multiple: the objective, the multiple, and b."""
         cdef double[::1] rate = np.empty(self.n)
         cdef Py_ssize_t i
-        cdef double intercept, stretch, value
+        cdef double intercept, value, stretch = 1
         with nogil:
             intercept = self.intercept_for(&scores[0], start, precision)
             for i in range(self.n):
                 self.slack[i], rate[i] = 1, self.signs[i] * (scores[i] + intercept)
-            stretch = line_minimum(
-                Line(self.slack, &rate[0], self.slope, self.upper, self.n, 0, square), 1, precision
-            )
+            # A kernel that is not semidefinite can make the square negative, and then no multiple is best.
+            if square >= 0:
+                stretch = line_minimum(
+                    Line(self.slack, &rate[0], self.slope, self.upper, self.n, 0, square), 1, precision
+                )
             for i in range(self.n):
                 rate[i] = stretch * (scores[i] + intercept)
             value = stretch * stretch * square / 2 + self.loss(&rate[0], 0)

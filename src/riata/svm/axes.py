@@ -25,7 +25,7 @@ _WIDENING = 1e3
 # The most rows, or else the most columns, that are turned. The time grows with the square of the fewer.
 _MOST_TURNED = 2500
 # Turning fills sparse columns in. They may take this many times the matrix's entries, or a little room.
-_MOST_FILL, _LITTLE_ROOM = 3.5, 1e6
+_MOST_FILL, LITTLE_ROOM = 3.5, 1e6
 # A part of a column under this share of its length is the factorisation's rounding.
 _ROUNDING = 1e-14
 # One under this share of its length before centring is its values' rounding, and predictions would lose it.
@@ -57,7 +57,7 @@ def turnable(examples: Examples) -> Indices:
     X, widths = examples.X, examples.widths
     most = examples.p if examples.n <= _MOST_TURNED else _MOST_TURNED
     if not isinstance(X, np.ndarray):
-        most = min(most, int(max(_MOST_FILL * X.nnz, _LITTLE_ROOM) / examples.n))
+        most = min(most, int(max(_MOST_FILL * X.nnz, LITTLE_ROOM) / examples.n))
     return np.argsort(-widths, kind="stable")[: min(most, np.count_nonzero(widths))]
 
 

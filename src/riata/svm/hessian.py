@@ -69,7 +69,7 @@ def _copied_direction(
     """Over the rows, by Woodbury's identity, unless `by_columns`."""
     X, p, root, centre = examples.X, examples.p, np.sqrt(slope[rows]), examples.centre + mean
     Z = X[rows]
-    if isinstance(Z, np.ndarray) or Z.nnz >= _NEARLY_DENSE * len(rows) * p:
+    if isinstance(Z, np.ndarray) or len(rows) * p <= max(Z.nnz / _NEARLY_DENSE, LARGEST_COPY / 2):
         Z = (Z if isinstance(Z, np.ndarray) else Z.toarray()) - centre
         Z *= root[:, None]
         if by_columns:

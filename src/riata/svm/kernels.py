@@ -33,6 +33,9 @@ _WHOLE_ROWS = 700
 # One row of values costs about three times its share of a matrix product, which wider points need.
 # More rows than these would not stay in cache.
 _LAZY_COLUMNS, _LAZY_ROWS = 128, 1400
+# Working sets compute values more than once, so those that cost more than this are all computed for up to
+# this many rows. Pairwise steps take at most 2,048.
+_COSTLY, _COSTLY_ROWS = 12, 2048
 
 
 @dataclass(slots=True)
@@ -142,10 +145,14 @@ class NamedKernel(Kernel):
         return super().largest(points[longest : longest + 1])
 
     def whole(self, points: Points, n_bytes: float) -> Gram | None:
-        X, most = points.X, min(_LAZY_ROWS, max(_WHOLE_ROWS, (n_bytes / 8) ** 0.5))
-        lazy = isinstance(X, np.ndarray) and len(X) <= most and X.shape[1] <= _LAZY_COLUMNS
+        X, room = points.X, max(_WHOLE_ROWS, (n_bytes / 8) ** 0.5)
+        lazy = (
+            isinstance(X, np.ndarray) and len(points) <= min(_LAZY_ROWS, room) and X.shape[1] <= _LAZY_COLUMNS
+        )
         if lazy and not self._cancels(points, points):
             return LazyGram(self.formula, X, points.square)
+        if len(points) <= min(_COSTLY_ROWS, room) and self.cost(points) > _COSTLY:
+            return Gram(self.block(points, points))
         return super().whole(points, n_bytes)
 
     def _cancels(self, centres: Points, points: Points) -> bool:

@@ -25,6 +25,8 @@ _STEP_OVERHEAD = 3e5
 # Newton's method takes many steps, so sweeps get the work of this many. The squared hinge on tall rows takes
 # a few, and sweeps are not even tried unless one costs this many passes over the rows.
 _STEPS, _DEAR_STEP = 15, 3
+# On tall dense rows most of the hinge's steps only update a kept system, so sweeps get the work of fewer.
+_TALL_STEPS = 4
 # Rows are tall if they outnumber the columns by this much. Few are then separable, and sweeps crawl sooner.
 _TALL, _TALL_PASSES, _MOST_PASSES = 4, 10, 200
 
@@ -34,14 +36,15 @@ def sweep_budget(hessian: Hessian, objective: Objective) -> float:
     examples = hessian.examples
     n, p = examples.n, examples.p
     size, one_pass = min(n, p), n * examples.rows.row_cost
-    tall = n > _TALL * p
+    tall, dense = n > _TALL * p, isinstance(examples.X, np.ndarray)
     if size > largest_system(examples):
         return (_TALL_PASSES if tall and objective.squared else _MOST_PASSES) * one_pass
     step = one_pass + (n / 8 + size / 6) * size * p / _BLAS_SPEED
     step += _STEP_OVERHEAD * (n > hessian.most_small_rows)
     if objective.squared and n > p and step < _DEAR_STEP * one_pass:
         return 0
-    return min((1 if tall and objective.squared else _STEPS) * step, _MOST_PASSES * one_pass)
+    steps = _STEPS if not tall else 1 if objective.squared else _TALL_STEPS if dense else _STEPS
+    return min(steps * step, _MOST_PASSES * one_pass)
 
 
 class LinearSolver:

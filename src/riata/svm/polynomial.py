@@ -10,7 +10,7 @@ from scipy.linalg.lapack import dpstrf
 
 from riata._core.arrays import Floats, Indices, Matrix
 from riata._core.threads import interruptible
-from riata.svm.axes import solve_narrowed
+from riata.svm.axes import LITTLE_ROOM, solve_narrowed
 from riata.svm.examples import Examples
 from riata.svm.linear import LinearSolver
 from riata.svm.monomials import Monomials
@@ -23,7 +23,7 @@ _FEW_FEATURES = 2500
 # More are slow, so they wait until C times the kernel's values is this large, and blurs the scores.
 _BLURRING = 1e10
 # Features are held for every row, and Newton's method factors a square of the fewer of the two.
-_MOST_NUMBERS, _MOST_SIDE = 1e8, 6000
+_MOST_NUMBERS, _MOST_SIDE = 1e8, 2500
 # A row's part outside the span of the centres is rounding below this share of its square.
 _NEGLIGIBLE = 1e-13
 _ROUNDS = 200
@@ -77,8 +77,8 @@ class PolynomialFeatures:
             return None
         written = degree if few else sum(count <= n for count in counts)
         total = 1 + sum(counts[:written]) + (degree - written) * n
-        # Sparse rows are filled in, so they must be no wider than their features.
-        if p > total + 1 and not isinstance(X, np.ndarray):
+        # Sparse rows are filled in, so they must be few, or no wider than their features.
+        if p > max(total + 1, LITTLE_ROOM / n) and not isinstance(X, np.ndarray):
             return None
         if n * total > _MOST_NUMBERS or min(n, total) > _MOST_SIDE:
             return None

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import sparse
+from scipy import optimize, sparse
 from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -197,3 +197,17 @@ def test_a_column_of_milliseconds_does_not_raise_the_optimum(C):
         return np.sum(model.coef_**2) / 2 + C * slack.sum()
 
     assert objective(wide) <= 1.001 * objective(X)
+
+
+@each_container
+@pytest.mark.parametrize("seed", range(4))
+def test_the_l1_penalty_on_huge_separable_columns_reaches_the_linear_program(container, seed):
+    X, y = data.classification(30, 60, seed=seed, density=0.3)
+    X, sign = X * np.geomspace(1e2, 1e6, 60), 2.0 * y - 1
+    margins = sign[:, None] * np.c_[X / 1e4, -X / 1e4, np.ones(30)]
+    bounds = [(0, None)] * 120 + [(None, None)]
+    least = optimize.linprog(np.r_[np.ones(120), 0], -margins, -np.ones(30), bounds=bounds).fun / 1e4
+    with warnings.catch_warnings(action="error"):
+        model = riata.LinearSVC("l1").fit(container(X), y)
+    loss = np.sum(np.maximum(1 - sign * model.decision_function(X), 0) ** 2)
+    assert np.abs(model.coef_).sum() + loss == pytest.approx(least, rel=2e-3)

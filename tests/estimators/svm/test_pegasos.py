@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 import riata
 from riata.svm._rows import DenseRows
 from riata.svm._steps import Steps
+from riata.svm.objective import Objective
 from tests.support import data
 from tests.support.svm import gram_matrix, kernel_objective, linear_objective
 
@@ -157,3 +158,19 @@ def test_a_stream_learns_narrow_columns_beside_wide_ones(container):
     for top in range(0, len(y), 500):
         stream.partial_fit(X[top : top + 500], y[top : top + 500], classes=[0, 1])
     assert stream.score(X, y) > riata.LinearSVC(loss="hinge").fit(X, y).score(X, y) - 0.02
+
+
+def test_a_handover_still_tells_apart_the_classes_that_lie_between_others():
+    """The exact optimum of those classes is w = 0, and scores 0.4."""
+    X, score = data.regression(20_000, 3, noise=0.5)
+    X, y = X / X.std(axis=0), np.digitize(score, np.quantile(score, np.arange(1, 8) / 8))
+    model = riata.PegasosClassifier(3e-5).fit(X, y)
+    assert model.finished_exactly_
+    assert model.dual_gap_ <= 0.02
+    assert model.score(X, y) > 0.43
+
+
+def test_a_model_whose_square_is_negative_as_under_a_sigmoid_is_not_stretched():
+    sign = np.array([-1.0, 1.0])
+    value, stretch, _ = Objective(sign, np.ones(2), 1).calibrate(2 * sign, -3, 0, 1e-4)
+    assert (value, stretch) == (-1.5, 1)

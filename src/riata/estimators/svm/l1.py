@@ -4,10 +4,12 @@ On the rows that have slack, the loss is a squared error about their signs. So a
 a lasso on those rows. Sparse columns first get coordinate descent, which is cheaper unless it crawls.
 """
 
+from collections.abc import Iterator
 from math import inf
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import brentq
 
 from riata._core.arrays import Floats
 from riata.estimators.linear.elastic_net import Lasso
@@ -21,9 +23,13 @@ _LASSO_TOL = 1e-10
 _FORCING = 1e-3
 # A dense lasso of up to this many entries is solved from zero sooner than a warm start is set up.
 _SOLVED_AFRESH = 5000
-_STEPS = 0.5 ** np.arange(30)
+# A search along a step tries these before it finds the minimum, which costs some ten times as much.
+_STEPS = 1, 0.5, 0.25
+_SHORTEST_STEP = 1e-20
 # The descent gets about what the lassos would cost: this many passes, and their Python in entries read.
 _DESCENT_PASSES, _LASSO_OVERHEAD = 200, 2e6
+# A descent that needs more rounds than this is crawling, however little work each takes.
+_DESCENT_ROUNDS = 30
 # Between checks the descent's worst violation falls by this much. Less wastes work on stale columns.
 _REDUCTION = 0.1
 # A check comes after this many passes at the latest, and as many entries as its own Python costs.
@@ -54,12 +60,25 @@ class L1Solver:
         dual = self.dual / max(1, self.pull.max())
         self.bound = max(self.bound, float(dual.sum() - dual @ (dual / objective.cost) / 4))
 
+    def _steps(self, direction: Floats, change: Floats) -> Iterator[float]:
+        """Halving alone would stop short of a row that blocks the way, so that it never joined a lasso."""
+        yield from _STEPS
+        sign, cost = self.objective.sign, self.objective.cost
+        slack, rate = 1 - sign * self.scores, sign * change
+
+        def slope(step: float) -> float:
+            loss = 2 * (cost * rate) @ np.maximum(slack - step * rate, 0)
+            return float(np.sign(self.w + step * direction) @ direction - loss)
+
+        if slope(_SHORTEST_STEP) < 0 < slope(_STEPS[-1]):
+            yield brentq(slope, _SHORTEST_STEP, _STEPS[-1], xtol=_SHORTEST_STEP, disp=False)
+
     def _approach(self, w: Floats, intercept: float) -> bool:
         """A round's step towards a model whose intercept is at zero. False if no step gains."""
         self.n_iter += 1
         intercept, objective = intercept + float(w @ self.examples.centre), self.objective
         change = self.examples.scores(w) + intercept - self.scores
-        for step in _STEPS:
+        for step in self._steps(w - self.w, change):
             trial, scores = self.w + step * (w - self.w), self.scores + step * change
             if (value := np.abs(trial).sum() + objective.cost @ objective.losses(scores)) < self.value:
                 self.w, self.scores, self.value = trial, scores, float(value)
@@ -92,11 +111,13 @@ class L1Solver:
                     return
                 continue
             lasso.alpha = 0.5 / weight.sum()
-            lasso.tol = max(_LASSO_TOL, _FORCING * min(self.gap, 1) * precision)
+            share = max(_LASSO_TOL, _FORCING * min(self.gap, 1) * precision)
+            # A lasso measures its gap against its null model, which separable classes leave far behind.
+            lasso.tol = share * min(self.value / weight.sum(), 1)
             lasso.fit(X, sign, weight)
             if self._approach(lasso.coef_, lasso.intercept_):
                 continue
-            if lasso.tol == _LASSO_TOL:
+            if share == _LASSO_TOL:
                 self._certify_by(lasso, weight)
                 return
             precision *= _FORCING
@@ -115,7 +136,7 @@ class L1Solver:
 
     def solve(self, max_iter: int) -> Answer:
         if not isinstance(self.X, np.ndarray):
-            self._descend(self.X, max_iter)
+            self._descend(self.X, min(max_iter, _DESCENT_ROUNDS))
         if self.gap > self.tol:
             self._solve_lassos(max_iter)
         w = self.w
