@@ -196,3 +196,26 @@ def test_a_row_of_huge_values_on_its_own_side_changes_no_fit(n_classes, sign):
     X[0], y[0] = sign * 99_999_999, (n_classes - 1) * (sign > 0)
     found, truth = (riata.LogisticRegression().fit(X[first:], y[first:]) for first in (0, 1))
     assert_allclose(found.coef_, truth.coef_, atol=5e-3)
+
+
+def test_a_faint_penalty_on_partly_separated_classes_reaches_the_unpenalised_loss():
+    rng = np.random.default_rng(4)
+    X = rng.normal(size=(1000, 99)) * (rng.random((1000, 99)) < 0.1)
+    y = X[:, :5].sum(axis=1) + 1e-9 * rng.normal(size=1000) > 0
+    with pytest.warns(UserWarning, match="Separation"):
+        free = riata.LogisticRegression(C=np.inf).fit(X, y)
+    faint = riata.LogisticRegression(C=1e20).fit(X, y)
+    losses = [np.logaddexp(0, (1 - 2 * y) * model.decision_function(X)).mean() for model in (faint, free)]
+    assert losses[0] < losses[1] + 1e-6
+
+
+@each_container
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize(("count", "code"), [(1, 999_999_999), (20, 99_999_999), (20, 1e9)])
+def test_a_huge_code_in_one_class_leaves_its_column_in_use(container, l1_ratio, count, code):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(600, 3))
+    y = 2 * X[:, 0] + X[:, 1] + rng.logistic(size=600) > 0
+    X[:count, 0], y[:count] = code, True
+    model = riata.LogisticRegression(l1_ratio=l1_ratio)
+    assert_allclose(model.fit(container(X), y).coef_, model.fit(X[count:], y[count:]).coef_, atol=5e-3)

@@ -68,3 +68,10 @@ def test_a_difference_that_is_unrelated_to_the_target_lengthens_no_grid():
 def test_ridges_grid_is_extended_on_rows_that_are_pooled_into_folds(cv):
     X, duration = times(4000)
     assert riata.RidgeCV(cv=cv).fit(X, duration).score(X, duration) > 0.999
+
+
+@pytest.mark.parametrize("unit", [1e-120, 1e120])
+def test_a_duration_is_found_in_any_units(unit):
+    X, duration = times(400)
+    X, y = X * unit, duration / unit**0.5
+    assert riata.LassoCV(cv=3, alphas=20).fit(X, y).score(X, y) > 0.97

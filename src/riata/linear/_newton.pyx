@@ -22,6 +22,8 @@ cdef double FORCING = 0.03
 cdef double SUFFICIENT = 0.2
 # Nearly separable classes have a tiny objective, so the gap must also be under this share of it.
 cdef double OBJECTIVE_SHARE = 1e-3
+# A gap this far under zero comes of an infeasible dual point beside huge links, and proves nothing.
+cdef double IMPOSSIBLE_GAP = 1e-6
 # Under separation, exact Newton steps keep moving some link by about 1 for a gain that fades to nothing.
 cdef double RUNAWAY_MOVE = 0.5, RUNAWAY_GAIN = 1e-6
 cdef int RUNAWAY_STEPS = 4
@@ -175,6 +177,8 @@ cdef class NewtonSolver(PathSolver):
         if part.scale < 1 and part.whole < INFINITY:
             gap = smaller(gap, part.whole + pairing + self.loss.conjugate(self.rows.residual, 1))
         # No loss is negative, so the objective is a bound too.
+        if self.value + gap < -IMPOSSIBLE_GAP * self.descent.null_loss - self.rounding:
+            gap = INFINITY
         return larger(0, self.value + smaller(gap, self.penalty_at(self.working.coef)) - self.rounding)
 
     cdef double largest_move(self) noexcept nogil:

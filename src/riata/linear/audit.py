@@ -32,15 +32,20 @@ SHARE_OF_TOL = 0.01
 FAINT_PENALTY = 1e-4
 # The condition number of a Gram matrix from which the descent's damping slows it to a halt.
 _FAINT_GROWTH = 1e10
-# The search for hidden directions costs a Gram matrix, so it takes no more columns than this.
-_MOST_SEARCHED = 1024
+#: The search for hidden directions costs a Gram matrix, so it takes no more columns than this.
+MOST_SEARCHED = 1024
+# A column has a spike if it is wider than this, and this many times as wide as a fair part of a glance at so
+# many rows. A smaller ratio would audit fits on columns that are merely skewed.
+_SPIKE, _GLANCE = 1e4, 128
 _BLOCK_ROWS = 4096
 # Newton's steps for one model, and the shares of a step that are tried.
 _MOST_STEPS, _STEP_SHARES = 50, 0.5 ** np.arange(30)
 # A class counts as having at least this chance, times its residual's square, which bounds a step's target.
 _LEAST_CHANCE = 1e-12
-# The multiples of a step that are tried on rows that run away. The first leaves them no curvature to speak of.
-_STRETCHES = 128, 16, 2
+# The multiples of a step that are tried on rows that run away. The first leaves them almost no curvature.
+_STRETCHES = 128, 16, 1
+# So many such steps in a row may promise nothing. The first few only settle the other rows.
+_MOST_STRETCHES = 4
 
 
 def _target_spread(sample: Sample) -> float:
@@ -64,7 +69,7 @@ def hides_directions(sample: Sample, l1: Floats, l2: Floats, among: Indices | No
     l1_factor, l2_factor = sample.l1_factor[:p], sample.l2_factor[:p]
     faint = (l2[-1] * l2_factor < reach * reach) & (l1[-1] * l1_factor < spread * reach)
     columns = np.flatnonzero(faint) if among is None else among[faint[among]]
-    if not 2 <= len(columns) <= (_MOST_SEARCHED if among is None else GRAM_LIMIT):
+    if not 2 <= len(columns) <= (MOST_SEARCHED if among is None else GRAM_LIMIT):
         return None
     rows = np.flatnonzero(sample.weight)
     X: Any = sample.X
@@ -82,6 +87,25 @@ def hides_directions(sample: Sample, l1: Floats, l2: Floats, among: Indices | No
         np.sort(l2_factor[columns] / reach[columns] ** 2)[1],
     )
     return np.asarray((l1 * lasso < spread) & (l2 * ridge < 1))
+
+
+def has_spike(sample: Sample) -> bool:
+    """Whether a few values, such as 999999999 for "unknown", make a column far wider than its other rows.
+
+    The descent's gap vouches only for optima whose links lie near its own, and those rows' may be far off.
+    """
+    wide = (sample.deviation > _SPIKE).nonzero()[0]
+    if not (sample.has_rows and len(wide)):
+        return False
+    rows = sample.weight.nonzero()[0]
+    rows = rows[:: len(rows) // _GLANCE + 1]
+    X: Any = sample.X
+    glance = np.sort(
+        X[np.ix_(rows, wide)] if isinstance(X, np.ndarray) else X[rows][:, wide].toarray(), axis=0
+    )
+    apart = np.abs(glance - glance[len(rows) // 4])
+    close = (apart > 0) & (apart < sample.deviation[wide] / _SPIKE)
+    return bool((4 * close.sum(axis=0) > (apart > 0).sum(axis=0)).any())
 
 
 def _pulls(X: Matrix, residual: Floats) -> Floats:
@@ -134,7 +158,11 @@ class _Newton:
 
     def _evaluate(self, coef: Floats, link: Floats) -> tuple[float, Floats, Floats]:
         loss, residual, curvature = self.sample.linearise(self.fit, self.outputs, link)
-        return loss + float(np.sum(np.abs(coef) @ self.lasso + coef**2 @ self.ridge / 2)), residual, curvature
+        return (
+            loss + float(np.sum(np.abs(coef) @ self.lasso + np.vecdot(coef * self.ridge, coef) / 2)),
+            residual,
+            curvature,
+        )
 
     def columns_in_doubt(self, null_loss: float, enough: float) -> Indices:
         """Those in use, and those whose pull might pass their penalty but for rounding and the gain left."""
@@ -221,18 +249,19 @@ class _Newton:
 def _finished(newton: _Newton, old: Solution, null_loss: float) -> Solution:
     tol = max(newton.sample.settings.tol, ROUNDING_GAP)
     enough, gap = max(SHARE_OF_TOL * tol, ROUNDING_GAP) * null_loss, old.gap.item()
-    stretched = False
+    idle = 0
     for _ in range(_MOST_STEPS):
         columns = newton.columns_in_doubt(null_loss, enough)
         size = len(columns) * len(newton.outputs)
         if size > GRAM_LIMIT:
             break
         end, gain, reached = interruptible(partial(newton.propose, columns), size**3)
+        idle = idle + 1 if gain <= enough else 0
+        if 0 < idle <= _MOST_STRETCHES and newton.stretch(end):
+            continue
         if gain <= enough and not newton.moved and (gap <= tol or not reached):
             return old
         gap = min(gain / null_loss, 1) if reached else max(gap, min(gain / null_loss, 1))
-        if stretched := gain <= enough and not stretched and newton.stretch(end):
-            continue
         if gain <= enough or not newton.advance(end) or not reached:
             break
     support = np.flatnonzero(newton.coef[:, :-1].any(axis=0))

@@ -12,7 +12,7 @@ from riata._core.progress import Stage
 from riata._core.threads import thread_map
 from riata.linear._path import Outcome
 from riata.linear._unpack import unpack
-from riata.linear.audit import ROUNDING_GAP, audited, hides_directions
+from riata.linear.audit import MOST_SEARCHED, ROUNDING_GAP, audited, has_spike, hides_directions
 from riata.linear.problem import RowSample, Sample, Start
 from riata.linear.ridge_problem import Mask
 from riata.linear.smooth.path import SmoothPath, is_smooth
@@ -143,6 +143,8 @@ class PathFit:
             suspect &= unfinished if confirmed is None else unfinished | confirmed
         if hidden is not None:
             suspect |= ((hidden & unwatched) | unfinished) & (outcomes != _SEPARATED)
+        if not sample.quadratic and by_slot.shape[1] <= MOST_SEARCHED and has_spike(sample):
+            suspect |= outcomes != _SEPARATED
         if relaxing is not None:
             # The solver refits its own support, which an audit of the penalised model may have changed.
             suspect |= _zeros_differ(sample, solution, relaxing)
