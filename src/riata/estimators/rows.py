@@ -37,6 +37,7 @@ def row_numbers(name: str, values: Any, n_rows: int, *, most_dimensions: int = 1
         array = np.where(pandas.isna(array), np.nan, array)
     try:
         array = np.asarray(array, dtype=np.float64, order="C")
+        array = array if array.flags.aligned else array.copy()
     except (TypeError, ValueError, OverflowError) as error:
         advice = "; to predict labels, use a classifier" if name == "y" and array.ndim else ""
         raise ValueError(f"{name} must hold numbers ({error}){advice}") from None

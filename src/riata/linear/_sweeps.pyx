@@ -89,7 +89,7 @@ cdef class Sweeps(Workspace):
                 self.loss -= (new - old) * (pull - 0.5 * curvature * (new - old))
                 self.gain += 0.5 * (curvature + penalty.l2) * (new - old) * (new - old)
                 changes += is_free(penalty, old) != is_free(penalty, new)
-        if lag:
+        if intercept >= 0:
             self.model.move(intercept, lag)
             self.coef[intercept] += lag
         return changes
