@@ -97,10 +97,10 @@ def withdraw(client: Any, name: str) -> None:
         client.loop.add_callback(client.scheduler.unregister_worker_plugin, name=name)
 
 
-def riata_job(name: str, places: range, arguments: tuple[Any, ...]) -> bytes:
+def riata_job(name: str, places: range, packed: bytes) -> bytes:
     """The results for some items, and their notes. Dask names the task after this function.
 
-    They are pickled here because Dask would send their arrays apart, and those would arrive unaligned.
+    They and the arguments travel as pickles, since Dask would send their arrays apart, and unaligned.
     """
     import cloudpickle
     from distributed import get_worker
@@ -108,7 +108,7 @@ def riata_job(name: str, places: range, arguments: tuple[Any, ...]) -> bytes:
     holder: Any = get_worker().plugins[name]
     # The cluster's own threads already fill the cores.
     with using_threads(1):
-        function, items, notes = holder.parcel.open()
+        (function, items, notes), arguments = holder.parcel.open(), pickle.loads(packed)
         results = [function(items[place], *arguments) for place in places]
     noted = [
         note.copy() if isinstance(note, list) else {place: note[items[place]] for place in places}
@@ -161,7 +161,8 @@ class Spread(Generic[Item, Result]):
             weakref.finalize(self, withdraw, client, self.name)
         options = self.backend.submit_kwargs | {"pure": False}
         spans = [range(n_items * task // count, n_items * (task + 1) // count) for task in range(count)]
-        futures = [client.submit(riata_job, self.name, span, arguments, **options) for span in spans]
+        packed = pickled(arguments)
+        futures = [client.submit(riata_job, self.name, span, packed, **options) for span in spans]
         try:
             with Stage(count, lambda: sum(future.done() for future in futures)):
                 return [pickle.loads(awaited(future)) for future in futures]

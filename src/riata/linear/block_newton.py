@@ -35,7 +35,7 @@ class Expansion:
     """The loss at a point, minus its gradient, and its Hessian.
 
     `divergence` is the loss's part of the gap if a whole Newton step led here. `move` is the largest change
-    of a link on the way.
+    of a link on the way, less any that all classes share.
     """
 
     value: float
@@ -108,7 +108,7 @@ def expand(
                 total * (residual @ rows).ravel(),
                 total * _hessian(rows, curvature, share),
                 total * (value + conjugate + float(np.vdot(dual, link))),
-                float(np.abs(change).max()),
+                float(np.abs(change - change.mean(axis=0) * family.coupled).max()),
             )
         result = summed([result, part])
     return result
@@ -202,7 +202,8 @@ class BlockNewton:
             step, before = target - self.coef, self.here.value + penalty(self.coef)
             promise = float(self.here.pull @ step) + penalty(self.coef) - penalty(target)
             if promise <= self.rounding:
-                return min(gap, max(promise, 0) + model_gap), turn, Outcome.SOLVED
+                hidden = turn and self.here.move > Stopping.runaway_move and not can_separate
+                return before if hidden else min(gap, max(promise, 0) + model_gap), turn, Outcome.SOLVED
             length = 1.0
             while length > _SHORTEST_STEP:
                 point = target if length == 1 else self.coef + length * step
@@ -216,10 +217,10 @@ class BlockNewton:
             self.here, self.coef = there, point
             # No loss is negative, so the objective is a bound too.
             gap = max(min(objective, there.divergence + model_gap if length == 1 else inf) - self.rounding, 0)
-            moving = can_separate and there.move > Stopping.runaway_move
-            runaway = (
-                runaway + 1 if moving and before - objective < Stopping.runaway_gain * self.null_loss else 0
-            )
+            # The curvature of a row of huge values hides its columns until its link has run far enough.
+            moving = there.move > Stopping.runaway_move
+            faint = before - objective < Stopping.runaway_gain * self.null_loss
+            runaway = runaway + 1 if can_separate and moving and faint else 0
             if runaway >= Stopping.runaway_steps:
                 return gap, turn, Outcome.SEPARATED
             if (

@@ -193,3 +193,25 @@ def test_separation_by_a_duration_is_reported():
     with pytest.warns(ConvergenceWarning, match="Separation"):
         model = riata.LogisticRegression(C=np.inf).fit(lazy(X), duration > 30)
     assert model.score(X, duration > 30) == 1
+
+
+@pytest.mark.filterwarnings("ignore:The descent stopped")
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(("count", "width"), [(1, 1), (20, 1), (1, 3)])
+def test_a_huge_code_on_its_own_side_changes_no_fit(n_classes, count, width):
+    random = np.random.default_rng(1)
+    X = random.normal(size=(600, 3))
+    y = np.digitize(2 * X[:, 0] + X[:, 1] + random.logistic(size=600), [-1, 1][: n_classes - 1])
+    X[:count, :width], y[:count] = 99_999_999, n_classes - 1
+    found, expected = (
+        riata.LogisticRegression().fit(*rows) for rows in [(lazy(X), y), (X[count:], y[count:])]
+    )
+    np.testing.assert_allclose(found.coef_, expected.coef_, atol=1e-2)
+
+
+def test_a_code_too_large_to_resolve_is_reported():
+    X = np.random.default_rng(1).normal(size=(600, 3))
+    y = X[:, 0] + X[:, 1] + np.random.default_rng(2).logistic(size=600) > 0
+    X[0, 0], y[0] = 1e12, True
+    with pytest.warns(ConvergenceWarning):
+        riata.LogisticRegression().fit(lazy(X), y)

@@ -92,8 +92,12 @@ class FactoredNewton(BlockNewton):
             found = minimise(matrix, np.append(target, -ridge @ self.coef), self.coef, l1, lower, upper)
             gap, point, before = found.gain, found.coef, before + penalty(self.coef)
             if gap <= enough:
-                ran_away = can_separate and self._pass(point).move > Stopping.runaway_move
-                return gap, turn, Outcome.SEPARATED if ran_away else Outcome.SOLVED
+                if not self._pass(point).move > Stopping.runaway_move:
+                    return gap, turn, Outcome.SOLVED
+                if can_separate:
+                    return gap, turn, Outcome.SEPARATED
+                # A row of huge values is still running away, and its curvature hides what is left to gain.
+                gap = before
             for _ in range(_MOST_HALVINGS):
                 there = self._pass(point)
                 if there.value + penalty(point) < before:
