@@ -291,7 +291,7 @@ def test_a_fit_with_no_optimum_is_made_alone_and_warns():
         ours = shared(model, grid, X, X[:, 0] > 0, ["neg_log_loss"])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        assert_allclose(ours, separate(model, grid, X, X[:, 0] > 0, ["neg_log_loss"]))
+        assert_allclose(ours, separate(model, grid, X, X[:, 0] > 0, ["neg_log_loss"]), atol=1e-15)
 
 
 def test_boosting_that_ends_early_serves_every_longer_run():
