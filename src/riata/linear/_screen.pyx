@@ -8,9 +8,11 @@ is ever passed on anything less than a proven bound.
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
+from libc.stdint cimport uint64_t
 
 from riata._core._design cimport Columns
 from riata._core._workspace cimport MOST_PIECES, piece_start, pieces_for
+from riata._core.bits cimport lowest_bit
 from riata._core.ranks cimport kth_largest
 from riata._core.vector cimport centred_squares, copy, dot, fill, larger, smaller
 
@@ -84,6 +86,7 @@ cdef class Screen(Workspace):
         cdef const double* span = self.span + output * width
         cdef Py_ssize_t* suspects = self.suspects
         cdef const double* root_entries = self.root_entries
+        cdef uint64_t marks
         cdef double pull, travel, kept = 0, peak = 0
 
         for i in range(n):
@@ -105,9 +108,14 @@ cdef class Screen(Workspace):
             peak = sqrt(peak)
             for j in range(width):
                 reach[j] = kept * reach[j] + smaller(travel, peak * root_entries[j]) * span[j]
-        for j in range(width):
-            suspects[count] = j
-            count += reach[j] > threshold
+        for i in range(0, width, 64):
+            # The comparisons vectorise, and most of their bits are clear.
+            marks = 0
+            for j in range(min(64, width - i)):
+                marks |= <uint64_t>(reach[i + j] > threshold) << j
+            while marks:
+                suspects[count], marks = i + lowest_bit(marks), marks & (marks - 1)
+                count += 1
         cdef Pass job = Pass(<void*>self, suspects, count, residual, NULL)
         self.share(estimate_piece, &job, pieces_for(count * self.rows.design.estimate_cost, count))
         for i in range(count):

@@ -26,6 +26,8 @@ _SOLUTION_BYTES = 200
 _SEPARATED, _UNRESOLVED = int(Outcome.SEPARATED), int(Outcome.UNRESOLVED)
 # A working set of up to this many coordinates stays on the Gram form, whose pivots show dependence.
 _ALWAYS_ON_GRAM = 128
+# Audits of up to this many multiplications cost less than finding out whether they are needed.
+_CHEAP_AUDIT = 2e6
 # The iterations of a fit that the audit will finish: enough for its penalties that hide nothing.
 _ROUNDS_BEFORE_AUDIT = 20
 
@@ -138,7 +140,7 @@ class PathFit:
         unfinished = ~(gap <= enough)
         if (sample.quadratic or relaxed) and (unwatched or unfinished.any()):
             hidden = hides_directions(sample, *paid)
-        if (suspect & ~unfinished).any():
+        if (suspect & ~unfinished).sum() * sample.X.shape[0] * len(solution.support) ** 2 > _CHEAP_AUDIT:
             confirmed = hides_directions(sample, *paid, solution.support)
             suspect &= unfinished if confirmed is None else unfinished | confirmed
         if hidden is not None:

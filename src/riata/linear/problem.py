@@ -164,7 +164,8 @@ class RowSample(Sample):
         super().__init__(problem, fold, variance, np.append(centre, 0))
         reach = np.inf if self.settings.fit_intercept else 0
         self.lower, self.upper = np.append(self.lower, -reach), np.append(self.upper, reach)
-        self.l1_factor, self.l2_factor = np.append(self.l1_factor, 0), np.append(self.l2_factor, 0)
+        self.l1_factor = np.append(self.l1_factor, 0)
+        self.l2_factor = np.append(self.l2_factor, 0) if self.settings.standardize else self.l1_factor
         self.length = np.append(np.sqrt(variance + self.mean * self.mean), 1)
         self.n_fits, self.pass_size = problem.targets.shape[1], problem.X.size
 
