@@ -89,12 +89,12 @@ def hides_directions(sample: Sample, l1: Floats, l2: Floats, among: Indices | No
     return np.asarray((l1 * lasso < spread) & (l2 * ridge < 1))
 
 
-def has_spike(sample: Sample) -> bool:
+def has_spike(sample: Sample, ratio: float = _SPIKE) -> bool:
     """Whether a few values, such as 999999999 for "unknown", make a column far wider than its other rows.
 
     The descent's gap vouches only for optima whose links lie near its own, and those rows' may be far off.
     """
-    wide = (sample.deviation > _SPIKE).nonzero()[0]
+    wide = (sample.deviation > ratio).nonzero()[0]
     if not (sample.has_rows and len(wide)):
         return False
     rows = sample.weight.nonzero()[0]
@@ -104,7 +104,7 @@ def has_spike(sample: Sample) -> bool:
         X[np.ix_(rows, wide)] if isinstance(X, np.ndarray) else X[rows][:, wide].toarray(), axis=0
     )
     apart = np.abs(glance - glance[len(rows) // 4])
-    close = (apart > 0) & (apart < sample.deviation[wide] / _SPIKE)
+    close = (apart > 0) & (apart < sample.deviation[wide] / ratio)
     return bool((4 * close.sum(axis=0) > (apart > 0).sum(axis=0)).any())
 
 

@@ -28,6 +28,8 @@ _MODEL_ROUNDS = 1000
 # The share of its promised decrease that a step must deliver. Refusing one costs a pass, so it is low.
 _SUFFICIENT = 1e-2
 _SHORTEST_STEP = 1e-30
+# After a link has run away for this many steps, its row's curvature is past what the gap can vouch for.
+_LONGEST_RUN = 12
 
 
 @dataclass(frozen=True)
@@ -189,6 +191,7 @@ class BlockNewton:
         """Step until the gap is under `goal`. Returns the gap, the steps after the first, and the outcome."""
         l1, l2 = alpha * l1_ratio * self.l1_factor, alpha * (1 - l1_ratio) * self.l2_factor
         unbounded = self.is_column & np.logical_not(held) & (self.upper - self.lower == inf)
+        doubted, n_faint = False, 0
         can_separate, runaway, gap = bool((unbounded & (l1 + l2 == 0)).any()), 0, inf
 
         def penalty(point: Floats) -> float:
@@ -202,7 +205,7 @@ class BlockNewton:
             step, before = target - self.coef, self.here.value + penalty(self.coef)
             promise = float(self.here.pull @ step) + penalty(self.coef) - penalty(target)
             if promise <= self.rounding:
-                hidden = turn and self.here.move > Stopping.runaway_move and not can_separate
+                hidden = doubted or (turn and self.here.move > Stopping.runaway_move and not can_separate)
                 return before if hidden else min(gap, max(promise, 0) + model_gap), turn, Outcome.SOLVED
             length = 1.0
             while length > _SHORTEST_STEP:
@@ -213,22 +216,24 @@ class BlockNewton:
                     break
                 length *= 0.5 if length > 0.3 and objective < 10 * before else 0.1
             else:
-                return min(gap, before), turn, Outcome.SOLVED
+                return before if doubted else min(gap, before), turn, Outcome.SOLVED
             self.here, self.coef = there, point
             # No loss is negative, so the objective is a bound too.
             gap = max(min(objective, there.divergence + model_gap if length == 1 else inf) - self.rounding, 0)
             # The curvature of a row of huge values hides its columns until its link has run far enough.
             moving = there.move > Stopping.runaway_move
             faint = before - objective < Stopping.runaway_gain * self.null_loss
-            runaway = runaway + 1 if can_separate and moving and faint else 0
-            if runaway >= Stopping.runaway_steps:
+            runaway = runaway + 1 if moving and faint else 0
+            n_faint += moving and faint
+            doubted = n_faint >= _LONGEST_RUN
+            if can_separate and runaway >= Stopping.runaway_steps:
                 return gap, turn, Outcome.SEPARATED
             if (
                 gap <= (goal if can_separate else min(goal, Stopping.objective_share * objective))
                 and not moving
             ):
                 break
-        return gap, turn, Outcome.SOLVED
+        return objective if doubted else gap, turn, Outcome.SOLVED
 
     def fit_null(self, l1_ratio: float) -> float:
         self._solve(0.0, 0.0, self.l1_factor > 0, _ROUNDING * self.null_loss)

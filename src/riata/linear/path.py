@@ -26,6 +26,8 @@ _SOLUTION_BYTES = 200
 _SEPARATED, _UNRESOLVED = int(Outcome.SEPARATED), int(Outcome.UNRESOLVED)
 # A working set of up to this many coordinates stays on the Gram form, whose pivots show dependence.
 _ALWAYS_ON_GRAM = 128
+# Beside a value this many times a column's usual spread, not even the audit can vouch for a fit.
+_BLINDING_SPIKE = 1e11
 # Audits of up to this many multiplications cost less than finding out whether they are needed.
 _CHEAP_AUDIT = 2e6
 # The iterations of a fit that the audit will finish: enough for its penalties that hide nothing.
@@ -153,6 +155,8 @@ class PathFit:
         if sample.has_rows and suspect.any():
             null_loss = start.solver.null_loss
             solution = audited(sample, fit, start.outputs, solution, suspect, paid, null_loss, relaxing)
+            if not sample.quadratic and has_spike(sample, _BLINDING_SPIKE):
+                solution.gap[suspect] = 1
         if coupled:
             _centre_classes(sample, start.outputs, solution, penalties[0])
         return solution

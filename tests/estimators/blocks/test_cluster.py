@@ -171,11 +171,13 @@ def test_a_function_reaches_each_worker_once(client, tmp_path):
 
 
 def test_the_workers_let_go_of_the_data_after_a_fit(client, data):
+    plugins = client.cluster.scheduler.worker_plugins
+    others = set(plugins.copy())
     with on_dask(client):
         riata.RandomForestRegressor(4).fit(*data[:2])
-    gc.collect()
     deadline = time.monotonic() + PATIENCE
-    while any(name.startswith("riata") for name in client.cluster.scheduler.worker_plugins.copy()):
+    while set(plugins.copy()) - others:
+        gc.collect()
         assert time.monotonic() < deadline
         time.sleep(0.01)
 

@@ -209,9 +209,11 @@ def test_a_huge_code_on_its_own_side_changes_no_fit(n_classes, count, width):
     np.testing.assert_allclose(found.coef_, expected.coef_, atol=1e-2)
 
 
-def test_a_code_too_large_to_resolve_is_reported():
+@pytest.mark.parametrize("store", [lazy, np.asarray])
+@pytest.mark.parametrize("code", [1e12, 1e13, 1e18])
+def test_a_code_too_large_to_resolve_is_reported(store, code):
     X = np.random.default_rng(1).normal(size=(600, 3))
     y = X[:, 0] + X[:, 1] + np.random.default_rng(2).logistic(size=600) > 0
-    X[0, 0], y[0] = 1e12, True
+    X[0, 0], y[0] = code, True
     with pytest.warns(ConvergenceWarning):
-        riata.LogisticRegression().fit(lazy(X), y)
+        riata.LogisticRegression(max_iter=60).fit(store(X), y)
