@@ -142,6 +142,21 @@ cdef inline double centred_squares(
     return sum_lanes(lanes) + rest
 
 
+cdef inline double squared_distance(const real* x, const double* y, Py_ssize_t n) noexcept nogil:
+    """Σ (x − y)²."""
+    cdef double lanes[LANES]
+    cdef double rest = 0
+    cdef Py_ssize_t i = 0, lane
+    clear_lanes(lanes)
+    while i + LANES <= n:
+        for lane in range(LANES):
+            lanes[lane] += (x[i + lane] - y[i + lane]) * (x[i + lane] - y[i + lane])
+        i += LANES
+    for lane in range(i, n):
+        rest += (x[lane] - y[lane]) * (x[lane] - y[lane])
+    return sum_lanes(lanes) + rest if i else rest
+
+
 cdef inline double indexed_dot(
     const double* values, const int32_t* index, Py_ssize_t count, const double* y
 ) noexcept nogil:

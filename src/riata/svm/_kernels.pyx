@@ -6,7 +6,7 @@ from scipy.linalg.cython_blas cimport dgemm
 
 from riata._core._workspace cimport Workspace
 from riata._core.elementary cimport exp
-from riata._core.vector cimport LANES, add_four, add_scaled, clear_lanes, clip, dot, fill, sum_lanes
+from riata._core.vector cimport add_four, add_scaled, clip, dot, fill, squared_distance
 
 import numpy as np
 
@@ -21,20 +21,6 @@ cdef double LEAST_EXPONENT = -230
 ctypedef fused place:
     int32_t
     int64_t
-
-
-cdef inline double squared_distance(const double* x, const double* y, Py_ssize_t n) noexcept nogil:
-    cdef double lanes[LANES]
-    cdef double rest = 0
-    cdef Py_ssize_t i = 0, lane
-    clear_lanes(lanes)
-    while i + LANES <= n:
-        for lane in range(LANES):
-            lanes[lane] += (x[i + lane] - y[i + lane]) * (x[i + lane] - y[i + lane])
-        i += LANES
-    for lane in range(i, n):
-        rest += (x[lane] - y[lane]) * (x[lane] - y[lane])
-    return sum_lanes(lanes) + rest if i else rest
 
 
 cdef class Formula:

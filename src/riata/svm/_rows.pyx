@@ -4,7 +4,8 @@ from libc.stdint cimport int32_t, int64_t
 
 from riata._core._workspace cimport Workspace, piece_start, pieces_for
 from riata._core.vector cimport (
-    LANES, add_scaled, clear_lanes, copy, dot, fill, indexed_dot, larger, padded, prefetch, real, sum_lanes,
+    LANES, add_scaled, clear_lanes, copy, dot, fill, indexed_dot, larger, padded, prefetch, real,
+    squared_distance, sum_lanes,
 )
 
 import numpy as np
@@ -144,20 +145,6 @@ cdef inline double shifted_dot(
     return sum_lanes(lanes) + rest
 
 
-cdef inline double shifted_square(const real* x, const double* centre, Py_ssize_t n) noexcept nogil:
-    cdef double lanes[LANES]
-    cdef double rest = 0
-    cdef Py_ssize_t i = 0, lane
-    clear_lanes(lanes)
-    while i + LANES <= n:
-        for lane in range(LANES):
-            lanes[lane] += (x[i + lane] - centre[i + lane]) * (x[i + lane] - centre[i + lane])
-        i += LANES
-    for lane in range(i, n):
-        rest += (x[lane] - centre[lane]) * (x[lane] - centre[lane])
-    return sum_lanes(lanes) + rest
-
-
 cdef inline void add_shifted(
     double scale, const real* x, const double* centre, double* out, Py_ssize_t n
 ) noexcept nogil:
@@ -201,8 +188,8 @@ cdef class DenseRows(Rows):
 
     cdef double square(self, Py_ssize_t i) noexcept nogil:
         if self.single:
-            return shifted_square(&self.singles[i, 0], &self.centre[0], self.p)
-        return shifted_square(&self.doubles[i, 0], &self.centre[0], self.p)
+            return squared_distance(&self.singles[i, 0], &self.centre[0], self.p)
+        return squared_distance(&self.doubles[i, 0], &self.centre[0], self.p)
 
 
 cdef class SparseRows(Rows):
